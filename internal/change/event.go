@@ -1,0 +1,57 @@
+// Package change is the vocabulary that every other package shares: positions, tables, events and values.
+// An event keeps its rows as the binlog wrote them; they are decoded only when a format asks.
+// Tables and events are immutable once built, so goroutines share them without locks.
+package change
+
+// Kind says what an event reports.
+type Kind uint8
+
+// The kinds of event.
+const (
+	// Progress carries only a place to resume from. No consumer sees it.
+	Progress Kind = iota
+	Begin
+	Commit
+	Insert
+	Update
+	Delete
+	// Query is a statement's text: DDL, or DML that was logged as text.
+	Query
+)
+
+// Event is one step of a destination's stream.
+type Event struct {
+	Kind Kind
+	// PartialJSON marks an Update whose after images may hold JSON diffs in place of documents.
+	PartialJSON bool
+
+	Time     uint32 // seconds since the epoch
+	ServerID uint32
+	Length   uint32 // of the binlog event, header and checksum included
+	Offset   int64  // where the binlog event starts
+	Log      *Log
+	GTID     *GTID // nil unless streaming by GTID
+
+	// ID is the thread id of a Begin, the transaction id of a Commit, and the table id of a row change.
+	ID uint64
+
+	Table *Table
+	// Rows is the body of a rows event from its column count on: the count, the column bitmaps, the images.
+	Rows []byte
+
+	Statement *Statement
+}
+
+// Log is the binlog file that an event was read from.
+type Log struct {
+	Name string
+}
+
+// GTID places a transaction among those its source has executed.
+type GTID struct {
+	// Executed is the whole set, this transaction included.
+	Executed string
+	// Current is this transaction alone. It is empty on MariaDB, which also has neither number below.
+	Current                       string
+	SequenceNumber, LastCommitted int64
+}

@@ -1,0 +1,47 @@
+package change
+
+import "time"
+
+// Table is a table's definition at one point in the binlog, with what is needed to read its row images.
+type Table struct {
+	Schema, Name string
+	// Columns has one element for each column of the row image, withheld ones included.
+	Columns []Column
+}
+
+// NewTable prepares columns for reading. TIMESTAMP values are shown in zone.
+// It fails on a storage type or character set that cannot be read.
+func NewTable(schema, name string, columns []Column, zone *time.Location) (*Table, error) {
+	return &Table{Schema: schema, Name: name, Columns: columns}, nil
+}
+
+// Column is one column of a Table.
+type Column struct {
+	Name string
+	// Type is information_schema's DATA_TYPE: "int", "varchar", "tinytext", "point", "uuid".
+	Type string
+	// Declared is the type as SHOW CREATE TABLE spells it: "bigint(20) unsigned".
+	Declared string
+	// Charset is MySQL's name for the character set of a text column, and empty for any other.
+	Charset  string
+	Key      bool
+	Unsigned bool
+	Nullable bool
+	// Withheld columns are in the row image but never leave the process: filtered fields and the server's hidden columns.
+	Withheld bool
+	// Surrogate marks the row id that Alibaba RDS adds to a keyless table. Canal never reports it as updated.
+	Surrogate bool
+
+	Layout
+}
+
+// Layout is how the binlog stores a column, as its table map says.
+type Layout struct {
+	// Storage is MySQL's type code, with STRING resolved to ENUM or SET where it stands for one.
+	Storage byte
+	// Size is the most bytes of a CHAR or VARCHAR, the bits of a BIT, the precision of a DECIMAL, the bytes of an
+	// ENUM or SET, and the bytes of the length prefix of a BLOB, JSON, GEOMETRY or VECTOR.
+	Size uint16
+	// Scale is the fraction digits of a DECIMAL or a time. For MariaDB's old time formats it comes from the definition.
+	Scale uint8
+}

@@ -1,0 +1,103 @@
+// Package config reads a Canal conf directory.
+package config
+
+import (
+	"net/netip"
+	"time"
+)
+
+// Server holds the settings of the process.
+type Server struct {
+	// Dir is the absolute path of the conf directory.
+	Dir string
+
+	// Host is the address to bind: loopback when canal.ip is absent, and empty (everywhere) when it is empty.
+	Host string
+	Port int
+	// MetricsPort is 0 when turned off.
+	MetricsPort int
+	// PrivatePeersOnly is set when the port is bound everywhere and has no password.
+	PrivatePeersOnly bool
+	// AllowedPeers are served in spite of PrivatePeersOnly.
+	AllowedPeers []netip.Prefix
+	User         string
+	// PasswordHash is SHA1(SHA1(password)), or nil.
+	PasswordHash []byte
+
+	AutoScan     bool
+	ScanInterval time.Duration
+
+	// Warnings are for the log.
+	Warnings []string
+}
+
+// Instance holds the settings of one destination.
+type Instance struct {
+	Name string
+	// Dir is the destination's directory under conf.
+	Dir string
+	// DataDir is the destination's own state directory. It is empty when cursors are kept in memory.
+	DataDir     string
+	Lazy        bool
+	FlushPeriod time.Duration
+
+	Source Source
+	Start  Start
+	Filter Filter
+	Buffer Buffer
+	// TimeZone is the zone in which TIMESTAMP values are shown.
+	TimeZone *time.Location
+
+	// Warnings are for the log.
+	Warnings []string
+}
+
+// Source says how to reach MySQL.
+type Source struct {
+	Address        string
+	User, Password string
+	// ReplicaID is 0 when it should be generated.
+	ReplicaID uint32
+	// Timeout bounds connecting and silence.
+	Timeout time.Duration
+	// Formats and Images list the allowed binlog_format and binlog_row_image values, in upper case. Empty allows all.
+	Formats, Images []string
+	TLS             TLS
+}
+
+// Start says where to begin when no cursor is saved, and how to treat one that is.
+type Start struct {
+	File    string
+	Offset  int64
+	Time    time.Time
+	GTIDSet string
+	ByGTID  bool
+	// Fallback is how far to go back in time when the source has become another server.
+	Fallback time.Duration
+	// JumpWhenPurged is canal.auto.reset.latest.pos.mode.
+	JumpWhenPurged bool
+}
+
+// Filter holds the canal.instance.filter settings.
+type Filter struct {
+	Tables, BlockedTables string
+	Fields, BlockedFields string
+	Strict                bool
+
+	DropDCL, DropDML, DropDDL             bool
+	DropRows                              bool
+	DropInserts, DropUpdates, DropDeletes bool
+	DropTransactionEntries                bool
+	// DropUnreadableTables is filter.table.error.
+	DropUnreadableTables bool
+	// ClassifyByKeyword is filter.druid.ddl=false.
+	ClassifyByKeyword bool
+}
+
+// Buffer sizes the ring and the batches taken from it.
+type Buffer struct {
+	Size, Unit int
+	// CountItems is ITEMSIZE mode.
+	CountItems bool
+	IsolateDDL bool
+}
