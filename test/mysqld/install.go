@@ -1,0 +1,153 @@
+package mysqld
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+var condaPackages = map[Version]string{
+	MySQL57: "mysql=5.7.20",
+	MySQL80: "mysql-server=8.0.33",
+	MySQL84: "mysql-server=8.4.2",
+	MySQL9:  "mysql-server=9.6.0",
+}
+
+// An installation is a server's programs on disk.
+type installation struct {
+	version Version
+	server  string   // path of mysqld or mariadbd
+	env     []string // what they need on top of our own environment
+}
+
+func (in installation) baseDir() string { return filepath.Dir(filepath.Dir(in.server)) }
+
+func (in installation) command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env = append(os.Environ(), in.env...)
+	return cmd
+}
+
+// CacheDir is where tests keep what is slow to make. It is safe to delete.
+func CacheDir() string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		dir = os.TempDir()
+	}
+	return filepath.Join(dir, "canal-server-test")
+}
+
+// Cached calls fill to create dir, unless an earlier call succeeded. Other
+// processes that want the same dir wait.
+func Cached(ctx context.Context, dir string, fill func() error) error {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+		return err
+	}
+	lock := flock.New(dir + ".lock")
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return fmt.Errorf("lock %s: %w", dir, err)
+	}
+	defer lock.Close()
+
+	done := dir + ".done"
+	if exists(done) && exists(dir) {
+		return nil
+	}
+	if err := errors.Join(os.RemoveAll(done), os.RemoveAll(dir)); err != nil {
+		return err
+	}
+	if err := fill(); err != nil {
+		return errors.Join(err, os.RemoveAll(dir))
+	}
+	return os.WriteFile(done, nil, 0o644)
+}
+
+func packageDir(version Version) string { return filepath.Join(CacheDir(), string(version)) }
+
+// install finds the server on PATH or in the cache, fetching it on first use.
+func install(ctx context.Context, version Version) (installation, error) {
+	if !slices.Contains(allVersions, version) {
+		return installation{}, fmt.Errorf("unknown server %q: set %s to all or one of %v", version, versionEnv, allVersions)
+	}
+	for _, in := range onPath() {
+		if in.version == version {
+			return in, nil
+		}
+	}
+	dir := packageDir(version)
+	if version != MariaDB {
+		err := Cached(ctx, dir, func() error { return fetchFromConda(ctx, version, dir) })
+		return installation{version: version, server: filepath.Join(dir, "bin", "mysqld")}, err
+	}
+	if err := Cached(ctx, dir, func() error { return fetchFromDebian(ctx, dir) }); err != nil {
+		return installation{}, err
+	}
+	usr, _ := filepath.Glob(filepath.Join(dir, "usr/lib/*-linux-gnu"))
+	root, _ := filepath.Glob(filepath.Join(dir, "lib/*-linux-gnu"))
+	libraries := "LD_LIBRARY_PATH=" + strings.Join(append(usr, root...), ":")
+	return installation{version: version, server: filepath.Join(dir, "usr/sbin/mariadbd"), env: []string{libraries}}, nil
+}
+
+func fetchFromConda(ctx context.Context, version Version, dir string) error {
+	if !available("micromamba") {
+		return fmt.Errorf("the tests need a %s server: put its mysqld on PATH, "+
+			"or install micromamba (https://mamba.readthedocs.io) and they will fetch it", version)
+	}
+	fmt.Fprintf(os.Stderr, "Installing %s from conda-forge into %s\n", condaPackages[version], dir)
+	_, err := run(exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", dir,
+		"--override-channels", "--channel", "conda-forge", condaPackages[version]))
+	return err
+}
+
+// fetchFromDebian unpacks MariaDB, and the libraries this machine lacks, into
+// dir. Unlike installing it, that needs no root and starts no service.
+func fetchFromDebian(ctx context.Context, dir string) error {
+	if !available("apt-get") {
+		return errors.New("the tests need a MariaDB server: put mariadbd on PATH")
+	}
+	fmt.Fprintf(os.Stderr, "Unpacking Debian's MariaDB into %s\n", dir)
+	packages := []string{"mariadb-server-core", "mariadb-client-core"}
+	plan, err := run(exec.CommandContext(ctx, "apt-get",
+		append([]string{"install", "--simulate", "--no-install-recommends"}, packages...)...))
+	if err != nil {
+		return fmt.Errorf("%w\nrun apt-get update, or put mariadbd on PATH", err)
+	}
+	for line := range strings.Lines(plan) {
+		if strings.HasPrefix(line, "Inst lib") {
+			packages = append(packages, strings.Fields(line)[1])
+		}
+	}
+
+	downloads := filepath.Join(dir, "downloads")
+	if err := os.MkdirAll(downloads, 0o755); err != nil {
+		return err
+	}
+	download := exec.CommandContext(ctx, "apt-get", append([]string{"download"}, packages...)...)
+	download.Dir = downloads
+	if _, err := run(download); err != nil {
+		return fmt.Errorf("%w\nrun apt-get update, or put mariadbd on PATH", err)
+	}
+	archives, _ := filepath.Glob(filepath.Join(downloads, "*.deb"))
+	for _, archive := range archives {
+		if _, err := run(exec.CommandContext(ctx, "dpkg", "-x", archive, dir)); err != nil {
+			return err
+		}
+	}
+	return os.RemoveAll(downloads)
+}
+
+func run(cmd *exec.Cmd) (string, error) {
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", cmd, err, output)
+	}
+	return string(output), nil
+}
