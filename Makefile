@@ -1,0 +1,36 @@
+LINT_VERSION := v2.15.0
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/canal-server-test/tools
+GOLANGCI_LINT := $(TOOLS)/$(LINT_VERSION)/golangci-lint
+
+.PHONY: build demo test lint interop bench generate
+
+# One static binary.
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/canal-server ./cmd/canal-server
+
+# Starts a database and the server, and prints changes as a client receives them.
+demo:
+	@go run ./test/demo
+
+# Against one database server; CANAL_TEST_SERVER chooses which.
+test:
+	go test ./...
+
+lint: $(GOLANGCI_LINT)
+	go vet -tags interop ./...
+	$(GOLANGCI_LINT) run ./...
+
+# Against all five database servers, and with Canal's own clients (needs Java and Maven).
+interop:
+	CANAL_TEST_SERVER=all go test -timeout 20m ./...
+	go test -tags interop -count=1 -v ./test/interop
+
+# For its flags: make bench ARGS=-h
+bench:
+	@go run ./test/bench $(ARGS)
+
+generate:
+	go generate ./...
+
+$(GOLANGCI_LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
