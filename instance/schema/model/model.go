@@ -2,6 +2,11 @@
 // A definition is immutable once built: DDL makes a new one.
 package model
 
+import (
+	"slices"
+	"strings"
+)
+
 // Name identifies a table, or a database when Table is empty.
 type Name struct {
 	Schema string `json:"schema"`
@@ -22,12 +27,26 @@ type Definition struct {
 	// Charset is the default for new columns or tables. It is empty when it cannot be known.
 	Charset string   `json:"charset,omitempty"`
 	Columns []Column `json:"columns,omitempty"`
+	// Versioned marks MariaDB's implicit system versioning: the row image holds two undeclared
+	// TIMESTAMP(6) columns, row_start and row_end, right after the declared ones.
+	Versioned bool `json:"versioned,omitempty"`
+	// Cascades marks a table that has, or once had, a foreign key with a CASCADE or SET NULL action.
+	Cascades bool `json:"cascades,omitempty"`
+}
+
+// Equal reports whether two definitions, either of which may be nil, say the same.
+func (d *Definition) Equal(o *Definition) bool {
+	if d == nil || o == nil {
+		return d == o
+	}
+	return d.Unknown == o.Unknown && d.Charset == o.Charset && d.Versioned == o.Versioned &&
+		d.Cascades == o.Cascades && slices.Equal(d.Columns, o.Columns)
 }
 
 // Column is one declared column, in the order of the row image.
 type Column struct {
 	Name string `json:"name"`
-	// Type is information_schema's DATA_TYPE. It is empty when only the column's name and place are known.
+	// Type is information_schema's DATA_TYPE. It is empty when only the column's name, place and Key are known.
 	Type string `json:"type,omitempty"`
 	// Declared is the type as this server's SHOW CREATE TABLE spells it.
 	Declared string `json:"declared,omitempty"`
@@ -35,8 +54,12 @@ type Column struct {
 	Charset  string `json:"charset,omitempty"`
 	Unsigned bool   `json:"unsigned,omitempty"`
 	Nullable bool   `json:"nullable,omitempty"`
+	// NullUnknown says that Nullable cannot be known, and is true only as the safer guess.
+	NullUnknown bool `json:"nullUnknown,omitempty"`
 	// Key marks a member of the PRIMARY KEY.
 	Key bool `json:"key,omitempty"`
+	// RowEnd marks a MariaDB column declared AS ROW END, which the server adds to the PRIMARY KEY.
+	RowEnd bool `json:"rowEnd,omitempty"`
 }
 
 // Catalog is the set of definitions at one point in the binlog.
@@ -60,4 +83,50 @@ type Server struct {
 	Version int
 	// LowerCaseTableNames is the server variable of that name.
 	LowerCaseTableNames int
+}
+
+// Fold returns the form of a name under which the server finds it, and under which a Catalog holds it.
+func (s Server) Fold(n Name) Name {
+	if s.LowerCaseTableNames == 0 {
+		return n
+	}
+	return Name{Schema: strings.ToLower(n.Schema), Table: strings.ToLower(n.Table)}
+}
+
+// CharsetOf returns the character set, as definitions spell it, of a character set's or collation's name.
+func CharsetOf(name string) string {
+	charset, _, _ := strings.Cut(strings.ToLower(name), "_")
+	if charset == "utf8" {
+		return "utf8mb3"
+	}
+	return charset
+}
+
+// Definitions is a Catalog in memory.
+type Definitions map[Name]*Definition
+
+// Definition implements Catalog.
+func (d Definitions) Definition(n Name) *Definition { return d[n] }
+
+// Tables implements Catalog.
+func (d Definitions) Tables(schema string) []Name {
+	var tables []Name
+	for name := range d {
+		if name.Schema == schema && name.Table != "" {
+			tables = append(tables, name)
+		}
+	}
+	slices.SortFunc(tables, func(a, b Name) int { return strings.Compare(a.Table, b.Table) })
+	return tables
+}
+
+// Update carries out changes.
+func (d Definitions) Update(changes []Change) {
+	for _, c := range changes {
+		if c.Definition == nil {
+			delete(d, c.Name)
+		} else {
+			d[c.Name] = c.Definition
+		}
+	}
 }

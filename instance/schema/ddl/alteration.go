@@ -1,0 +1,195 @@
+package ddl
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/canal-server/canal-server/instance/schema/model"
+)
+
+// alteration is all that one ALTER TABLE does to a definition. A CREATE TABLE is the alteration of an empty table.
+// Its clauses do not run in turn: old names refer to the old table, while places and keys refer to the new one.
+type alteration struct {
+	session *Session
+	columns []columnEdit
+	drops   []columnDrop
+
+	dropKey bool
+	// key lists the columns of a PRIMARY KEY clause, which has IF NOT EXISTS when keyOptional is set.
+	key                       []string
+	keyOptional, keyHasPeriod bool
+	// period lists the two columns of MariaDB's PERIOD FOR.
+	period []string
+
+	charset, convert charsetChoice
+
+	addVersioning, dropVersioning bool
+	// versionedColumn, in CREATE TABLE, makes the whole table versioned.
+	versionedColumn bool
+	cascades        bool
+}
+
+// columnEdit adds, redefines or renames a column.
+type columnEdit struct {
+	// old is empty for a new column.
+	old, name string
+	// spec is nil for RENAME COLUMN.
+	spec  *columnSpec
+	first bool
+	after string
+	// optional stands for IF EXISTS or IF NOT EXISTS.
+	optional bool
+}
+
+func (e columnEdit) moves() bool { return e.first || e.after != "" }
+
+type columnDrop struct {
+	name     string
+	optional bool
+}
+
+func indexOf(columns []model.Column, name string) int {
+	return slices.IndexFunc(columns, func(c model.Column) bool { return strings.EqualFold(c.Name, name) })
+}
+
+func errNoColumn(name string) error { return fmt.Errorf("it has no column %s", name) }
+
+// applyTo returns the altered definition. CHARACTER SET DEFAULT stands for databaseCharset.
+func (a *alteration) applyTo(old *model.Definition, databaseCharset string) (*model.Definition, error) {
+	table := *old
+	convertTo := a.convert.or(databaseCharset)
+	switch {
+	case a.charset.given:
+		table.Charset = a.charset.or(databaseCharset)
+	case a.convert.given:
+		table.Charset = convertTo
+	}
+	edits := a.editsInForce(old.Columns)
+	columns, err := a.newColumns(old.Columns, edits, func(e columnEdit) model.Column {
+		charset := e.spec.charset.or(table.Charset)
+		if a.convert.given && charset != binaryCharset {
+			charset = convertTo
+		}
+		return a.define(e, charset)
+	}, convertTo)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.setKey(columns, old.Columns, edits); err != nil {
+		return nil, err
+	}
+	table.Columns = columns
+	table.Cascades = old.Cascades || a.cascades
+	table.Versioned = (old.Versioned || a.addVersioning || a.versionedColumn && len(old.Columns) == 0) &&
+		!a.dropVersioning && !slices.ContainsFunc(columns, isRowEnd)
+	return &table, nil
+}
+
+func isRowEnd(c model.Column) bool { return c.RowEnd }
+func isKey(c model.Column) bool    { return c.Key }
+
+// editsInForce leaves out the edits whose IF [NOT] EXISTS fails.
+func (a *alteration) editsInForce(old []model.Column) []columnEdit {
+	var edits []columnEdit
+	for i, e := range a.columns {
+		named := func(earlier columnEdit) bool { return earlier.spec != nil && strings.EqualFold(earlier.name, e.name) }
+		switch {
+		case e.optional && e.old == "" && (indexOf(old, e.name) >= 0 || slices.ContainsFunc(a.columns[:i], named)):
+		case e.optional && e.old != "" && indexOf(old, e.old) < 0:
+		default:
+			edits = append(edits, e)
+		}
+	}
+	return edits
+}
+
+func (a *alteration) define(e columnEdit, charset string) model.Column {
+	spec := e.spec
+	c := spec.column(charset, a.session)
+	c.Name, c.RowEnd = e.name, spec.rowEnd
+	oldTimestamp := c.Type == "timestamp" && !a.session.ExplicitTimestampDefaults && !spec.generated
+	c.Nullable = spec.null == nullAllowed || spec.null == nullUnstated && !oldTimestamp
+	c.Nullable = c.Nullable && !spec.rowStart && !spec.rowEnd
+	return c
+}
+
+// newColumns first passes over the old columns, changing them in place, then adds and moves in the order written.
+func (a *alteration) newColumns(old []model.Column, edits []columnEdit, define func(columnEdit) model.Column, convertTo string) ([]model.Column, error) {
+	kept, err := a.keptColumns(old)
+	if err != nil {
+		return nil, err
+	}
+	columns := make([]model.Column, len(kept), len(kept)+len(edits))
+	for i, c := range kept {
+		if columns[i] = c; a.convert.given {
+			columns[i] = convertColumn(c, convertTo, a.session)
+		}
+	}
+	for _, e := range edits {
+		switch i := indexOf(kept, e.old); {
+		case i >= 0 && e.spec == nil:
+			columns[i].Name = e.name
+		case i >= 0:
+			columns[i] = define(e)
+		}
+	}
+	for _, e := range edits {
+		if indexOf(kept, e.old) >= 0 && !e.moves() {
+			continue
+		}
+		if e.spec == nil || e.old != "" && indexOf(columns, e.name) < 0 {
+			return nil, errNoColumn(e.old)
+		}
+		if columns, err = place(columns, e, define(e)); err != nil {
+			return nil, err
+		}
+	}
+	return columns, checkNames(columns)
+}
+
+func (a *alteration) keptColumns(old []model.Column) ([]model.Column, error) {
+	kept := slices.Clone(old)
+	for _, drop := range a.drops {
+		if i := indexOf(kept, drop.name); i >= 0 {
+			kept = slices.Delete(kept, i, i+1)
+		} else if !drop.optional {
+			return nil, errNoColumn(drop.name)
+		}
+	}
+	return kept, nil
+}
+
+// place puts a column where an edit says. MariaDB lets a statement modify a column that it has just added.
+func place(columns []model.Column, e columnEdit, c model.Column) ([]model.Column, error) {
+	if e.old != "" {
+		i := indexOf(columns, e.name)
+		columns = slices.Delete(columns, i, i+1)
+	}
+	at := len(columns)
+	switch {
+	case e.first:
+		at = 0
+	case e.after != "":
+		if at = indexOf(columns, e.after) + 1; at == 0 {
+			return nil, errNoColumn(e.after)
+		}
+	}
+	return slices.Insert(columns, at, c), nil
+}
+
+func checkNames(columns []model.Column) error {
+	if len(columns) == 0 {
+		return errors.New("it would have no columns")
+	}
+	seen := make(map[string]bool, len(columns))
+	for _, c := range columns {
+		name := strings.ToLower(c.Name)
+		if seen[name] {
+			return fmt.Errorf("it would have two columns named %s", c.Name)
+		}
+		seen[name] = true
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+// Package live reads today's definitions from a server's information_schema, in the form that package ddl gives them.
+// It sees what the account may see, and its queries are not one snapshot: the caller must watch for DDL meanwhile.
+package live
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/client"
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/canal-server/canal-server/instance/schema/model"
+)
+
+// Describe returns the facts about a server that decide how it reads DDL.
+func Describe(conn *client.Conn) (model.Server, error) {
+	var server model.Server
+	var version string
+	err := eachRow(conn, "SELECT VERSION(), @@lower_case_table_names", func(r row) {
+		version, server.LowerCaseTableNames = r.text(0), r.number(1)
+	})
+	if err != nil {
+		return server, fmt.Errorf("read the server's version: %w", err)
+	}
+	var major, minor, patch int
+	if _, err := fmt.Sscanf(version, "%d.%d.%d", &major, &minor, &patch); err != nil {
+		return server, fmt.Errorf("the server's version %q does not start with three numbers: %w", version, err)
+	}
+	server.MariaDB, server.Version = strings.Contains(version, "MariaDB"), major*10000+minor*100+patch
+	return server, nil
+}
+
+// Read returns the definition of every database and table under its folded name. The connection must be in utf8mb4.
+func Read(conn *client.Conn, server model.Server) (map[model.Name]*model.Definition, error) {
+	if !server.MariaDB && server.Version >= 80030 {
+		// Generated primary keys are in the row image even where they are hidden from information_schema.
+		if _, err := conn.Execute("SET SESSION show_gipk_in_create_table_and_information_schema = ON"); err != nil {
+			return nil, fmt.Errorf("make generated primary keys visible: %w", err)
+		}
+	}
+	r := &reader{server: server, definitions: map[model.Name]*model.Definition{}, texts: map[string]string{}}
+	for _, q := range r.queries() {
+		if err := eachRow(conn, q.sql(), q.read); err != nil {
+			return nil, fmt.Errorf("read information_schema.%s: %w", q.view, err)
+		}
+	}
+	r.finish()
+	return r.definitions, nil
+}
+
+// row is valid only until the next one is read.
+type row []mysql.FieldValue
+
+func (r row) bytes(i int) []byte {
+	if r[i].Type != mysql.FieldValueTypeString {
+		return nil
+	}
+	return r[i].AsString()
+}
+
+func (r row) text(i int) string { return string(r.bytes(i)) }
+func (r row) number(i int) int  { return int(r[i].AsInt64()) }
+
+func eachRow(conn *client.Conn, query string, read func(row)) error {
+	var result mysql.Result
+	return conn.ExecuteSelectStreaming(query, &result, func(values []mysql.FieldValue) error {
+		read(values)
+		return nil
+	}, nil)
+}

@@ -1,0 +1,136 @@
+package live
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/canal-server/canal-server/instance/schema/model"
+)
+
+// query reads one view of information_schema. Each row starts with the name of a database.
+type query struct {
+	view, schema, columns, where string
+	read                         func(row)
+}
+
+func (q query) sql() string {
+	return "SELECT " + q.schema + ", " + q.columns + " FROM information_schema." + q.view +
+		" WHERE " + q.schema + " NOT IN ('information_schema', 'performance_schema')" + q.where
+}
+
+// reader gathers definitions from rows that come in no order, since sorting would cost the server more than reading.
+type reader struct {
+	server      model.Server
+	definitions map[model.Name]*model.Definition
+	// texts holds one copy of each name and type: most recur in many tables.
+	texts map[string]string
+}
+
+func (r *reader) queries() []query {
+	rowEnd := "0"
+	if r.server.MariaDB {
+		rowEnd = "GENERATION_EXPRESSION <=> 'ROW END'"
+	}
+	return []query{
+		{"SCHEMATA", "SCHEMA_NAME", "DEFAULT_CHARACTER_SET_NAME", "", r.database},
+		{"TABLES", "TABLE_SCHEMA", "TABLE_NAME, TABLE_COLLATION, TABLE_TYPE", " AND TABLE_TYPE NOT IN ('VIEW', 'TEMPORARY')", r.table},
+		{
+			"COLUMNS", "TABLE_SCHEMA",
+			"TABLE_NAME, ORDINAL_POSITION, COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, IS_NULLABLE = 'YES', " + rowEnd, "", r.column,
+		},
+		// COLUMN_KEY will not do: it says PRI for a NOT NULL unique key too.
+		{"STATISTICS", "TABLE_SCHEMA", "TABLE_NAME, COLUMN_NAME", " AND INDEX_NAME = 'PRIMARY'", r.keyPart},
+		{
+			"REFERENTIAL_CONSTRAINTS", "CONSTRAINT_SCHEMA", "TABLE_NAME",
+			" AND (UPDATE_RULE IN ('CASCADE', 'SET NULL') OR DELETE_RULE IN ('CASCADE', 'SET NULL'))", r.cascade,
+		},
+	}
+}
+
+func (r *reader) text(b []byte) string {
+	s, ok := r.texts[string(b)]
+	if !ok {
+		s = string(b)
+		r.texts[s] = s
+	}
+	return s
+}
+
+func (r *reader) charset(b []byte) string { return model.CharsetOf(r.text(b)) }
+
+func (r *reader) tableName(row row) model.Name {
+	return r.server.Fold(model.Name{Schema: r.text(row.bytes(0)), Table: r.text(row.bytes(1))})
+}
+
+func (r *reader) database(row row) {
+	r.definitions[r.server.Fold(model.Name{Schema: row.text(0)})] = &model.Definition{Charset: r.charset(row.bytes(1))}
+}
+
+func (r *reader) table(row row) {
+	r.definitions[r.tableName(row)] = &model.Definition{
+		Charset: r.charset(row.bytes(2)), Versioned: row.text(3) == "SYSTEM VERSIONED",
+	}
+}
+
+func (r *reader) column(row row) {
+	table, position := r.definitions[r.tableName(row)], row.number(2)
+	if table == nil || position < 1 {
+		return // a view
+	}
+	for len(table.Columns) < position {
+		table.Columns = append(table.Columns, model.Column{})
+	}
+	c := typedColumn(r.text(row.bytes(4)))
+	c.Name, c.Charset = r.text(row.bytes(3)), r.charset(row.bytes(5))
+	c.Nullable, c.RowEnd = row.number(6) != 0, row.number(7) != 0
+	if c.Charset == "" && (c.Type == "enum" || c.Type == "set") {
+		c.Charset = "binary"
+	}
+	table.Columns[position-1] = c
+	table.Versioned = table.Versioned && !c.RowEnd
+}
+
+// storageNote matches what MariaDB appends to a type, such as /* mariadb-5.3 */ or /*M!100301 COMPRESSED*/.
+var storageNote = regexp.MustCompile(` ?/\*[^']*\*/$`)
+
+func typedColumn(declared string) model.Column {
+	if strings.HasSuffix(declared, "*/") {
+		declared = storageNote.ReplaceAllString(declared, "")
+	}
+	c := model.Column{Type: declared, Declared: declared}
+	if i := strings.IndexAny(declared, "( "); i >= 0 {
+		c.Type = declared[:i]
+	}
+	c.Unsigned = strings.HasSuffix(strings.TrimSuffix(declared, " zerofill"), " unsigned")
+	return c
+}
+
+func (r *reader) keyPart(row row) {
+	table := r.definitions[r.tableName(row)]
+	if table == nil {
+		return
+	}
+	name := r.text(row.bytes(2))
+	if i := slices.IndexFunc(table.Columns, func(c model.Column) bool { return strings.EqualFold(c.Name, name) }); i >= 0 {
+		table.Columns[i].Key = true
+	}
+}
+
+func (r *reader) cascade(row row) {
+	if table := r.definitions[r.tableName(row)]; table != nil {
+		table.Cascades = true
+	}
+}
+
+func (r *reader) finish() {
+	for name, table := range r.definitions {
+		switch {
+		case name.Table == "":
+		case len(table.Columns) == 0 || slices.Contains(table.Columns, model.Column{}):
+			*table = model.Definition{Unknown: "the server does not show all its columns; grant SELECT on the whole table"}
+		default:
+			table.Columns = slices.Clone(table.Columns) // without the spare room that appending left
+		}
+	}
+}
