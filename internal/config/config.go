@@ -1,4 +1,9 @@
 // Package config reads a Canal conf directory.
+//
+// Every setting is one row of the table in settings.go. Both file formats, the
+// environment, conversion and the manual are driven by that table, so they
+// cannot disagree. A message names where a value came from, but never repeats
+// one that could be a secret.
 package config
 
 import (
@@ -10,6 +15,8 @@ import (
 type Server struct {
 	// Dir is the absolute path of the conf directory.
 	Dir string
+	// LogDir is the root of the log files, as the command line gave it. It is empty when logging to standard error.
+	LogDir string
 
 	// Host is the address to bind: loopback when canal.ip is absent, and empty (everywhere) when it is empty.
 	Host string
@@ -29,6 +36,9 @@ type Server struct {
 
 	// Warnings are for the log.
 	Warnings []string
+
+	listed    []string
+	overrides []*layer
 }
 
 // Instance holds the settings of one destination.

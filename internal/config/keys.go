@@ -1,0 +1,96 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// table describes the settings. Its parsers are aimed at nothing that is read.
+var table = new(draft).settings()
+
+const (
+	instancePrefix = "canal.instance."
+	globalPrefix   = instancePrefix + "global."
+)
+
+func findSetting(match func(setting) bool) (setting, bool) {
+	if i := slices.IndexFunc(table, match); i >= 0 {
+		return table[i], true
+	}
+	return setting{}, false
+}
+
+// settingByKey finds the setting with this key or alias, in any letter case.
+func settingByKey(key string) (setting, bool) {
+	return findSetting(func(s setting) bool { return strings.EqualFold(s.key, key) || s.hasAlias(key) })
+}
+
+// settingByTOML finds the setting with this TOML name, in any letter case and with - for _.
+func settingByTOML(name string) (setting, bool) {
+	name = strings.ReplaceAll(name, "-", "_")
+	return findSetting(func(s setting) bool { return s.toml != "" && strings.EqualFold(s.toml, name) })
+}
+
+func (s setting) hasAlias(key string) bool {
+	return slices.ContainsFunc(s.aliases, func(alias string) bool { return strings.EqualFold(alias, key) })
+}
+
+func isUnneeded(key string) bool {
+	key = strings.ToLower(key)
+	for _, group := range unneeded {
+		for _, pattern := range group.keys {
+			prefix, open := strings.CutSuffix(strings.ToLower(pattern), "*")
+			if key == prefix || open && strings.HasPrefix(key, prefix) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// globalKey turns canal.instance.<destination>.lazy and its kin into the key that it overrides.
+func globalKey(key, destination string) (string, bool) {
+	rest, ok := strings.CutPrefix(key, instancePrefix+destination+".")
+	if !ok {
+		return "", false
+	}
+	if _, taken := settingByKey(key); taken || isUnneeded(key) {
+		return "", false
+	}
+	if s, known := settingByKey(globalPrefix + rest); known {
+		return s.key, true
+	}
+	return globalPrefix + rest, isUnneeded(globalPrefix + rest)
+}
+
+// knownNames lists the names that a file in the given format may use.
+func knownNames(inTOML bool) []string {
+	var all []string
+	for _, s := range table {
+		if !inTOML {
+			all = append(all, s.key)
+		} else if s.toml != "" {
+			all = append(all, s.toml)
+		}
+	}
+	if !inTOML {
+		for _, group := range unneeded {
+			all = append(all, group.keys...)
+		}
+	}
+	return all
+}
+
+// nearest returns the candidate that takes the fewest edits to reach, and their number.
+func nearest(name string, candidates []string) (best string, edits int) {
+	const longestKey = 100
+	name = strings.ToLower(name[:min(len(name), longestKey)])
+	for i, candidate := range candidates {
+		if n := levenshtein.ComputeDistance(name, strings.ToLower(candidate)); i == 0 || n < edits {
+			best, edits = candidate, n
+		}
+	}
+	return best, edits
+}

@@ -1,0 +1,178 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Load reads the server's settings from a conf directory and the process's environment.
+func Load(dir string) (*Server, error) { return LoadEnv(dir, os.Environ()) }
+
+// LoadEnv is Load with the environment given as key=value strings.
+func LoadEnv(dir string, environ []string) (*Server, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, fmt.Errorf("find the conf directory: %w", err)
+	}
+	file, err := readServerFile(dir)
+	if err != nil {
+		return nil, err
+	}
+	overrides, err := overrideLayers(environ)
+	if err != nil {
+		return nil, err
+	}
+	r := &resolver{layers: slices.Concat(overrides, stack{file}), home: file}
+	r.server = Server{Dir: dir, overrides: overrides}
+	if err := r.resolve(true); err != nil {
+		return nil, err
+	}
+	if err := r.finishServer(); err != nil {
+		return nil, err
+	}
+	r.server.Warnings = slices.Concat(file.warnings, r.warnings)
+	return &r.server, nil
+}
+
+func (r *resolver) finishServer() error {
+	s := &r.server
+	if s.User != "" && s.PasswordHash == nil {
+		return r.entry(keyUser).fail(errors.New("without canal.passwd, any password would be accepted; set both or neither"))
+	}
+	addr, _ := netip.ParseAddr(s.Host)
+	s.PrivatePeersOnly = (s.Host == "" || addr.Unmap().IsUnspecified()) && s.PasswordHash == nil
+	if r.expanded != nil {
+		s.listed = r.expanded
+	}
+	if !sameFile(r.confDir, s.Dir) {
+		r.warn(keyConfDir, "is not where destinations are looked for; that is "+s.Dir+", unless --conf says otherwise")
+	}
+	running, err := s.Destinations()
+	if err != nil {
+		return err
+	}
+	r.warnOfDestinations(running)
+	r.warnOfUnknownKeys(running)
+	return nil
+}
+
+func (r *resolver) warnOfDestinations(running []string) {
+	for _, name := range r.server.listed {
+		if !slices.Contains(running, name) {
+			r.warn(keyDestinations, fmt.Sprintf("auto scan will not start %s until %s exists", name, r.server.instanceStem(name)+propertiesExt))
+		}
+	}
+	if len(running) == 0 && !r.server.AutoScan {
+		r.warn(keyDestinations, "no destination will run; list one, or turn auto scan on")
+	}
+}
+
+func (r *resolver) warnOfUnknownKeys(running []string) {
+	all := slices.Clone(r.layers)
+	for _, name := range running {
+		// Instance reports a file that cannot be read.
+		if file, err := r.server.readInstanceFile(name); err == nil {
+			all = append(all, file)
+		}
+	}
+	placeholders := all.placeholders()
+	for _, l := range r.layers {
+		r.warnings = append(r.warnings, l.unknownKeys(placeholders, running)...)
+	}
+}
+
+// Instance reads one destination's settings afresh, from both its own file and the server's.
+func (s *Server) Instance(name string) (*Instance, error) {
+	if err := checkName(name); err != nil {
+		return nil, fmt.Errorf("destination %q: %w", name, err)
+	}
+	serverFile, err := readServerFile(s.Dir)
+	if err != nil {
+		return nil, err
+	}
+	file, err := s.readInstanceFile(name)
+	if err != nil {
+		return nil, err
+	}
+	r := &resolver{layers: s.instanceLayers(name, file, serverFile), home: file}
+	r.server.Dir = s.Dir
+	r.instance = Instance{Name: name, Dir: filepath.Join(s.Dir, name)}
+	if err := r.resolve(false); err != nil {
+		return nil, err
+	}
+	if err := r.finishInstance(); err != nil {
+		return nil, err
+	}
+	r.instance.Warnings = slices.Concat(file.warnings, file.unknownKeys(r.layers.placeholders(), nil), r.warnings)
+	return &r.instance, nil
+}
+
+func (s *Server) instanceLayers(name string, file, serverFile *layer) stack {
+	builtIn := newLayer("built in")
+	builtIn.put(instancePrefix+"destination", "destination", name)
+	layers := stack{builtIn}
+	for _, l := range slices.Concat(s.overrides, stack{serverFile}) {
+		layers = append(layers, l.forDestination(name))
+	}
+	return slices.Concat(layers, s.overrides, stack{file, serverFile})
+}
+
+func (r *resolver) finishInstance() (err error) {
+	in := &r.instance
+	switch {
+	case in.Source.Address == "":
+		return r.entry(keyAddress).fail(errors.New("not set; write MySQL's host:port, such as 127.0.0.1:3306"))
+	case in.Source.User == "":
+		return r.entry(keyDBUser).fail(errors.New("not set; name the MySQL account to replicate with"))
+	case r.rdsID != "" && r.aliyunKey != "":
+		return r.entry(keyRDSInstance).fail(errors.New("not supported (downloading binlogs from Aliyun RDS); remove the setting, and keep binlogs on the source for longer"))
+	}
+	if in.Start.Offset > 0 && in.Start.File == "" {
+		r.warn(keyOffset, "has no effect without a binlog file; name the file too")
+	}
+	if in.Start.GTIDSet != "" && !in.Start.ByGTID {
+		r.warn(keyGTIDSet, "has no effect unless the source is followed by GTID; turn that on too")
+	}
+	if !r.cursorsInMemory {
+		in.DataDir = filepath.Join(r.dataDir, in.Name)
+	}
+	if r.druid {
+		if in.Source.Password, err = r.druidPassword(); err != nil {
+			return err
+		}
+	}
+	in.Source.TLS, err = r.sourceTLS()
+	return err
+}
+
+func readServerFile(dir string) (*layer, error) {
+	file, err := readLayer(filepath.Join(dir, serverStem))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s holds no canal.properties or canal.toml; give --conf the directory that does", dir)
+	}
+	return file, err
+}
+
+// readInstanceFile tolerates a missing file, as the settings may all be elsewhere.
+func (s *Server) readInstanceFile(name string) (*layer, error) {
+	file, err := readLayer(s.instanceStem(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return newLayer(s.instanceStem(name) + propertiesExt + " (no such file)"), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	file.dropServerSettings()
+	return file, nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}

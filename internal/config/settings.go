@@ -1,0 +1,245 @@
+package config
+
+import (
+	"math"
+	"time"
+)
+
+// A setting is one row of the table.
+type setting struct {
+	key string
+	// aliases are older keys. In one file, an alias that is not empty beats the key.
+	aliases []string
+	// toml is empty for a setting that is read only to be refused.
+	toml  string
+	scope scope
+	// fallback is the default, as an operator would write it.
+	fallback string
+	value    value
+	// refused marks a feature that we lack, which doc names: any value but the default stops start-up.
+	refused bool
+	doc     string
+}
+
+// A scope says what a setting applies to, and so which files may hold it.
+type scope int
+
+const (
+	// An instanceScope setting may be in either file; the instance file wins.
+	instanceScope scope = iota
+	// A serverScope setting is read once, from the server file.
+	serverScope
+	// A globalScope setting applies to instances, but Canal reads it from the server file alone,
+	// where a destination's name may replace "global" in its key.
+	globalScope
+)
+
+// A draft receives parsed values: final ones, and those that others are worked out from.
+type draft struct {
+	server   Server
+	instance Instance
+
+	confDir, dataDir string
+	expanded         []string
+	cursorsInMemory  bool
+	druid            bool
+	druidKey         string
+	aliyunKey, rdsID string
+	tls              tlsDraft
+}
+
+// Keys that code beyond the table refers to.
+const (
+	keyUser         = "canal.user"
+	keyDestinations = "canal.destinations"
+	keyConfDir      = "canal.conf.dir"
+	keyDataDir      = "canal.file.data.dir"
+	keyAddress      = "canal.instance.master.address"
+	keyDBUser       = "canal.instance.dbUsername"
+	keyDBPassword   = "canal.instance.dbPassword" //nolint:gosec // The name of a setting.
+	keyDruidKey     = "canal.instance.pwdPublicKey"
+	keyTrustStore   = "canal.instance.master.trustCertificateKeyStoreUrl"
+	keyClientStore  = "canal.instance.master.clientCertificateKeyStoreUrl"
+	keyOffset       = "canal.instance.master.position"
+	keyGTIDSet      = "canal.instance.master.gtid"
+	keyRDSInstance  = "canal.instance.rds.instanceId"
+
+	stockConfDir = "../conf"
+)
+
+// settings returns the table, with each row's parser aimed at a field of d.
+func (d *draft) settings() []setting {
+	s, in := &d.server, &d.instance
+	source, start, filter, buffer := &in.Source, &in.Start, &in.Filter, &in.Buffer
+	return []setting{
+		{key: "canal.ip", toml: "ip", scope: serverScope, fallback: "127.0.0.1", value: bindAddress(&s.Host),
+			doc: "Address to listen on. Empty means everywhere; without a password, only loopback and private peers are then served."},
+		{key: "canal.port", toml: "port", scope: serverScope, fallback: "11111", value: integer(&s.Port, 0, math.MaxUint16),
+			doc: "Port for Canal clients."},
+		{key: "canal.metrics.pull.port", toml: "metrics_port", scope: serverScope, fallback: "11112", value: integerOrOff(&s.MetricsPort, math.MaxUint16),
+			doc: "Port set aside for metrics; 0 turns it off."},
+		{key: "canal.allowed.peers", toml: "allowed_peers", scope: serverScope, value: networks(&s.AllowedPeers),
+			doc: "Public networks (CIDR) that are served even without a password."},
+		{key: keyUser, toml: "user", scope: serverScope, value: text(&s.User),
+			doc: "Name that clients must log in with."},
+		{key: "canal.passwd", toml: "password_hash", scope: serverScope, value: passwordHash(&s.PasswordHash),
+			doc: "Clients' password as SHA1(SHA1(password)), in hexadecimal."},
+		{key: keyDestinations, toml: "destinations", scope: serverScope, value: names(&s.listed),
+			doc: "Destinations to run when auto scan is off."},
+		{key: "canal.destinations.expr", toml: "destination_range", scope: serverScope, value: nameRange(&d.expanded),
+			doc: "Numbered destinations, such as `shard{1-8}`, in place of the list."},
+		{key: "canal.auto.scan", toml: "scan.enabled", scope: serverScope, fallback: "false", value: boolean(&s.AutoScan),
+			doc: "Run every directory that holds an instance file, and follow changes to them."},
+		{key: "canal.auto.scan.interval", toml: "scan.interval_seconds", scope: serverScope, fallback: "5", value: duration(&s.ScanInterval, time.Second, 1),
+			doc: "Seconds between scans."},
+		{key: keyConfDir, toml: "conf_dir", scope: serverScope, fallback: stockConfDir, value: d.path(&d.confDir),
+			doc: "Only the value of its own placeholder; `--conf` says where the files are."},
+
+		{key: "canal.instance.global.lazy", toml: "lazy", scope: globalScope, fallback: "false", value: boolean(&in.Lazy),
+			doc: "Read nothing until the first client subscribes."},
+		{key: "canal.instance.timezone", toml: "timezone", fallback: "${user.timezone:Local}", value: timeZone(&in.TimeZone),
+			doc: "Zone in which TIMESTAMP values are shown, such as `Asia/Shanghai` or `+08:00`; `Local` is the process's."},
+		{key: "canal.instance.global.spring.xml", toml: "state.store", scope: globalScope, fallback: "file", value: cursorStore(&d.cursorsInMemory),
+			doc: "Where cursors are kept: `file` or `memory`, or the Spring XML file named after one."},
+		{key: keyDataDir, toml: "state.dir", fallback: stockConfDir, value: d.path(&d.dataDir),
+			doc: "Holds a directory of cursors and schema history for each destination."},
+		{key: "canal.file.flush.period", toml: "state.flush_ms", fallback: "1000", value: duration(&in.FlushPeriod, time.Millisecond, 1),
+			doc: "Milliseconds between cursor writes."},
+
+		{key: keyAddress, toml: "source.address", value: hostPort(&source.Address),
+			doc: "MySQL's `host:port`. Required."},
+		{key: keyDBUser, toml: "source.user", value: text(&source.User),
+			doc: "Account with SELECT, REPLICATION SLAVE and REPLICATION CLIENT. Required."},
+		{key: keyDBPassword, toml: "source.password", value: password(&source.Password),
+			doc: "The account's password."},
+		{key: "canal.instance.enableDruid", toml: "source.druid", fallback: "false", value: boolean(&d.druid),
+			doc: "The password was encrypted with Druid's ConfigTools."},
+		{key: keyDruidKey, toml: "source.druid_public_key", value: password(&d.druidKey),
+			doc: "The key that decrypts it."},
+		{key: "canal.instance.mysql.slaveId", toml: "source.replica_id", fallback: "0", value: integerOrOff(&source.ReplicaID, math.MaxUint32),
+			doc: "Server id to replicate under; 0 generates one."},
+		{key: "canal.instance.network.soTimeout", toml: "source.timeout_seconds", fallback: "30", value: duration(&source.Timeout, time.Second, 1),
+			doc: "Seconds allowed for connecting, and for silence."},
+		{key: "canal.instance.binlog.format", toml: "source.binlog_formats", fallback: "ROW,STATEMENT,MIXED", value: subset(&source.Formats, "ROW", "STATEMENT", "MIXED"),
+			doc: "Values of `binlog_format` to accept."},
+		{key: "canal.instance.binlog.image", toml: "source.row_images", fallback: "FULL,MINIMAL,NOBLOB", value: subset(&source.Images, "FULL", "MINIMAL", "NOBLOB"),
+			doc: "Values of `binlog_row_image` to accept."},
+
+		{key: "canal.instance.master.sslMode", toml: "source.tls.mode", fallback: tlsDisabled, value: choice(&d.tls.mode, tlsDisabled, tlsPreferred, tlsRequired, tlsVerifyCA, tlsVerifyIdentity),
+			doc: "`DISABLED`, `PREFERRED`, `REQUIRED`, `VERIFY_CA` (checks the chain) or `VERIFY_IDENTITY` (and the host name)."},
+		{key: "canal.instance.master.tlsVersions", toml: "source.tls.versions", fallback: "TLSv1.2,TLSv1.3", value: tlsVersions(&d.tls.versions),
+			doc: "Protocol versions; all from the lowest to the highest are allowed."},
+		{key: keyTrustStore, toml: "source.tls.trust_store", value: d.fileURL(&d.tls.trustStore),
+			doc: "Authorities to trust in place of the system's: the path or `file:` URL of a JKS, PKCS12 or PEM file."},
+		{key: "canal.instance.master.trustCertificateKeyStorePassword", toml: "source.tls.trust_store_password", value: password(&d.tls.trustPassword),
+			doc: "Password of the trust store."},
+		{key: keyClientStore, toml: "source.tls.key_store", value: d.fileURL(&d.tls.keyStore),
+			doc: "The client's certificate and private key, together in one such file."},
+		{key: "canal.instance.master.clientCertificateKeyStorePassword", toml: "source.tls.key_store_password", value: password(&d.tls.keyPassword),
+			doc: "Password of the key store and of its key."},
+
+		{key: "canal.instance.master.journal.name", toml: "start.file", value: text(&start.File),
+			doc: "Binlog file to start in when no cursor is saved."},
+		{key: keyOffset, toml: "start.offset", value: integerOrOff(&start.Offset, math.MaxInt64),
+			doc: "Offset in that file."},
+		{key: "canal.instance.master.timestamp", toml: "start.timestamp_ms", value: instant(&start.Time),
+			doc: "Time to start at when no cursor is saved, in milliseconds since 1970."},
+		{key: "canal.instance.gtidon", toml: "start.by_gtid", fallback: "false", value: boolean(&start.ByGTID),
+			doc: "Follow the source by GTID, not by file and offset."},
+		{key: keyGTIDSet, toml: "start.gtid_set", value: text(&start.GTIDSet),
+			doc: "GTID set to start after when no cursor is saved."},
+		{key: "canal.instance.fallbackIntervalInSeconds", toml: "start.fallback_seconds", fallback: "60", value: duration(&start.Fallback, time.Second, 0),
+			doc: "Seconds to go back when the source has become another server."},
+		{key: "canal.auto.reset.latest.pos.mode", toml: "start.jump_when_purged", fallback: "false", value: boolean(&start.JumpWhenPurged),
+			doc: "When the cursor's binlog is gone, jump to the newest position and lose the gap."},
+
+		{key: "canal.instance.filter.regex", toml: "filter.tables", fallback: `.*\..*`, value: text(&filter.Tables),
+			doc: "Tables to deliver: regular expressions for `schema.table`, separated by commas."},
+		{key: "canal.instance.filter.black.regex", toml: "filter.blocked_tables", value: text(&filter.BlockedTables),
+			doc: "Tables never to deliver."},
+		{key: "canal.instance.filter.strict", toml: "filter.strict", fallback: "false", value: boolean(&filter.Strict),
+			doc: "A client's own filter may narrow the tables to deliver, but not widen them."},
+		{key: "canal.instance.filter.field", toml: "filter.fields", value: text(&filter.Fields),
+			doc: "Columns to deliver, as `schema.table:a/b`, separated by commas."},
+		{key: "canal.instance.filter.black.field", toml: "filter.blocked_fields", value: text(&filter.BlockedFields),
+			doc: "Columns never to deliver."},
+		{key: "canal.instance.filter.query.dcl", toml: "filter.drop_dcl", fallback: "false", value: boolean(&filter.DropDCL),
+			doc: "Drop access-control statements."},
+		{key: "canal.instance.filter.query.dml", toml: "filter.drop_dml", fallback: "false", value: boolean(&filter.DropDML),
+			doc: "Drop the text of DML statements."},
+		{key: "canal.instance.filter.query.ddl", toml: "filter.drop_ddl", fallback: "false", value: boolean(&filter.DropDDL),
+			doc: "Drop DDL statements."},
+		{key: "canal.instance.filter.rows", toml: "filter.drop_rows", fallback: "false", value: boolean(&filter.DropRows),
+			doc: "Drop all row changes."},
+		{key: "canal.instance.filter.dml.insert", toml: "filter.drop_inserts", fallback: "false", value: boolean(&filter.DropInserts),
+			doc: "Drop inserted rows."},
+		{key: "canal.instance.filter.dml.update", toml: "filter.drop_updates", fallback: "false", value: boolean(&filter.DropUpdates),
+			doc: "Drop updated rows."},
+		{key: "canal.instance.filter.dml.delete", toml: "filter.drop_deletes", fallback: "false", value: boolean(&filter.DropDeletes),
+			doc: "Drop deleted rows."},
+		{key: "canal.instance.filter.transaction.entry", toml: "filter.drop_transaction_entries", fallback: "false", value: boolean(&filter.DropTransactionEntries),
+			doc: "Drop the entries that begin and end a transaction."},
+		{key: "canal.instance.filter.table.error", toml: "filter.drop_unreadable_tables", fallback: "false", value: boolean(&filter.DropUnreadableTables),
+			doc: "Lose the rows of a table whose definition is unknown, and go on."},
+		{key: "canal.instance.filter.druid.ddl", toml: "filter.parse_statements", fallback: "true", value: negated(&filter.ClassifyByKeyword),
+			doc: "Classify statements by parsing them; when false, by their keywords."},
+
+		{key: "canal.instance.memory.buffer.size", toml: "buffer.size", fallback: "16384", value: integer(&buffer.Size, 1, 1<<30),
+			doc: "Size of the buffer, in units."},
+		{key: "canal.instance.memory.buffer.memunit", toml: "buffer.unit_bytes", fallback: "1024", value: integer(&buffer.Unit, 1, 1<<30),
+			doc: "Bytes in a unit."},
+		{key: "canal.instance.memory.batch.mode", toml: "buffer.batch_mode", fallback: "MEMSIZE", value: either(&buffer.CountItems, "MEMSIZE", "ITEMSIZE"),
+			doc: "What a client's batch size counts: units (`MEMSIZE`) or entries (`ITEMSIZE`)."},
+		{key: "canal.instance.get.ddl.isolation", toml: "buffer.isolate_ddl", fallback: "false", value: boolean(&buffer.IsolateDDL),
+			doc: "Deliver each DDL entry in a batch of its own."},
+
+		{key: "canal.serverMode", scope: serverScope, fallback: "tcp", refused: true,
+			doc: "Delivery to a message queue."},
+		{key: "canal.withoutNetty", scope: serverScope, fallback: "false", refused: true,
+			doc: "Running without the client port."},
+		{key: "canal.zkServers", scope: serverScope, refused: true,
+			doc: "ZooKeeper."},
+		{key: "canal.admin.manager", scope: serverScope, refused: true,
+			doc: "Taking settings from canal-admin."},
+		{key: "canal.manager.jdbc.url", scope: serverScope, refused: true,
+			doc: "Taking settings from a database."},
+		{key: "canal.instance.global.mode", scope: globalScope, fallback: "spring", refused: true,
+			doc: "Manager mode."},
+		{key: "canal.instance.standby.address", refused: true,
+			doc: "A standby source."},
+		{key: "canal.instance.multi.stream.on", fallback: "false", refused: true,
+			doc: "PolarDB-X's multi-stream binlog."},
+		{key: keyRDSInstance, value: text(&d.rdsID),
+			doc: "Downloading binlogs from Aliyun RDS; refused only together with an access key."},
+		{key: "canal.aliyun.accesskey", aliases: []string{"canal.instance.rds.accesskey"}, value: password(&d.aliyunKey),
+			doc: "That access key."},
+	}
+}
+
+// unneeded lists Canal's keys that are accepted and have no effect. A final * stands for any text.
+var unneeded = []struct {
+	why  string
+	keys []string
+}{
+	{"Schema history is always on, and needs no database", []string{"canal.instance.tsdb.*"}},
+	{"Each column is read in its own character set", []string{"canal.instance.connectionCharset"}},
+	{"The login needs no database", []string{"canal.instance.defaultDatabaseName"}},
+	{"A key store's format is recognised from its content", []string{
+		"canal.instance.master.trustCertificateKeyStoreType", "canal.instance.master.clientCertificateKeyStoreType",
+	}},
+	{"Tuning of Canal's internals", []string{
+		"canal.id", "canal.socketChannel", "canal.instance.transaction.size", "canal.instance.memory.rawEntry",
+		"canal.instance.network.receiveBufferSize", "canal.instance.network.sendBufferSize", "canal.instance.parser.*",
+	}},
+	{"Used only with a standby or a group of sources", []string{
+		"canal.instance.detecting.*", "canal.instance.standby.*",
+		"canal.instance.master1.*", "canal.instance.master2.*", "canal.instance.standby1.*", "canal.instance.standby2.*",
+	}},
+	{"Used only with ZooKeeper", []string{"canal.register.ip", "canal.zookeeper.flush.period"}},
+	{"Used only with canal-admin; no admin port opens", []string{
+		"canal.admin.*", "canal.manager.jdbc.*", "canal.instance.global.manager.address",
+	}},
+	{"Used only with a message queue or Aliyun", []string{
+		"canal.mq.*", "kafka.*", "rocketmq.*", "rabbitmq.*", "pulsarmq.*", "canal.aliyun.*", "canal.instance.rds.secretkey",
+	}},
+}

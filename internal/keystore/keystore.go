@@ -1,0 +1,123 @@
+// Package keystore reads certificates and keys from JKS, PKCS12 and PEM files.
+//
+// The content decides the format, not the declared type: Java's keytool has
+// long written PKCS12 into files that everyone still calls JKS.
+package keystore
+
+import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"os"
+
+	jks "github.com/pavlo-v-chernykh/keystore-go/v4"
+	"software.sslmate.com/src/go-pkcs12"
+)
+
+// Roots returns the certificates in a store, as authorities to trust.
+func Roots(file, password string) (*x509.CertPool, error) {
+	s, err := open(file, password)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(s.trusted) {
+		return nil, fmt.Errorf("%s holds no certificate; add that of the server's authority", file)
+	}
+	return pool, nil
+}
+
+// Identity returns the private key in a store, with its certificate chain. One password opens both store and key.
+func Identity(file, password string) (tls.Certificate, error) {
+	s, err := open(file, password)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	identity, err := tls.X509KeyPair(s.identity, s.identity)
+	if err != nil {
+		return identity, fmt.Errorf("%s: %w; it must hold a certificate and its private key, "+
+			"with the store's own password on the key, or none in a PEM file", file, err)
+	}
+	return identity, nil
+}
+
+// A store holds a file's content as PEM.
+type store struct{ trusted, identity []byte }
+
+var jksMagic = []byte{0xfe, 0xed, 0xfe, 0xed}
+
+func open(file, password string) (store, error) {
+	content, err := os.ReadFile(file) //nolint:gosec // The operator names the file.
+	if err != nil {
+		return store{}, fmt.Errorf("%w; name a file that this user can read", err)
+	}
+	var s store
+	switch {
+	case bytes.HasPrefix(content, jksMagic):
+		s, err = fromJKS(content, []byte(password))
+	case bytes.Contains(content, []byte("-----BEGIN ")):
+		s = store{trusted: content, identity: content}
+	default:
+		s, err = fromPKCS12(content, password)
+	}
+	if err != nil {
+		return s, fmt.Errorf("%s: %w; check its password, and that it is a JKS, PKCS12 or PEM file", file, err)
+	}
+	return s, nil
+}
+
+func fromJKS(content, password []byte) (store, error) {
+	var s store
+	keys := jks.New(jks.WithOrderedAliases())
+	if err := keys.Load(bytes.NewReader(content), password); err != nil {
+		return s, err
+	}
+	for _, alias := range keys.Aliases() {
+		if entry, err := keys.GetTrustedCertificateEntry(alias); err == nil {
+			s.trusted = append(s.trusted, certificatePEM(entry.Certificate.Content)...)
+		} else if entry, err := keys.GetPrivateKeyEntry(alias, password); err == nil && s.identity == nil {
+			s.identity = keyPEM(entry.PrivateKey)
+			for _, cert := range entry.CertificateChain {
+				s.identity = append(s.identity, certificatePEM(cert.Content)...)
+			}
+		}
+	}
+	s.trusted = append(s.trusted, s.identity...)
+	return s, nil
+}
+
+func fromPKCS12(content []byte, password string) (store, error) {
+	certs, err := pkcs12.DecodeTrustStore(content, password)
+	if err == nil || errors.Is(err, pkcs12.ErrIncorrectPassword) {
+		return store{trusted: chainPEM(certs)}, err
+	}
+	key, leaf, others, err := pkcs12.DecodeChain(content, password)
+	if err != nil {
+		return store{}, err
+	}
+	der, err := x509.MarshalPKCS8PrivateKey(key)
+	if err != nil {
+		return store{}, err
+	}
+	chain := chainPEM(append([]*x509.Certificate{leaf}, others...))
+	return store{trusted: chain, identity: append(keyPEM(der), chain...)}, nil
+}
+
+func chainPEM(certs []*x509.Certificate) []byte {
+	var chain []byte
+	for _, cert := range certs {
+		chain = append(chain, certificatePEM(cert.Raw)...)
+	}
+	return chain
+}
+
+func certificatePEM(der []byte) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+}
+
+func keyPEM(der []byte) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})
+}
