@@ -70,6 +70,9 @@ func (s *Server) Query(sql string) ([][]string, error) {
 
 // Reset drops every user database and empties the binlog.
 func (s *Server) Reset() error {
+	if err := s.DisconnectUser(); err != nil {
+		return err
+	}
 	databases, err := s.Query(`SELECT schema_name FROM information_schema.schemata
 		WHERE schema_name NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')`)
 	if err != nil {
@@ -83,6 +86,16 @@ func (s *Server) Reset() error {
 		return err
 	}
 	return s.ResetBinlog()
+}
+
+// DisconnectUser ends every connection of the product's account. A binlog dump
+// whose reader has gone lingers until the next event otherwise.
+func (s *Server) DisconnectUser() error {
+	connections, err := s.Query("SELECT id FROM information_schema.processlist WHERE user = '" + User + "'")
+	for _, row := range connections {
+		_ = s.Exec("KILL " + row[0]) // fails only if it has ended meanwhile
+	}
+	return err
 }
 
 // ResetBinlog deletes every binlog file and forgets the executed GTIDs.

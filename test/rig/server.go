@@ -1,0 +1,210 @@
+// Package rig runs the real canal-server binary and talks to it as a client
+// would. It shares only the generated messages with the product, so a fault
+// there cannot hide itself here.
+package rig
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/canal-server/canal-server/test/child"
+	"github.com/canal-server/canal-server/test/mysqld"
+)
+
+// Options describes a conf directory and the program that serves it.
+type Options struct {
+	Command      []string // the conf directory is appended; by default "canal-server --conf"
+	Settings     []string // lines added to canal.properties
+	Destinations []Destination
+}
+
+// Destination is one conf/<Name>/instance.properties.
+type Destination struct {
+	Name     string
+	Source   string   // the database's address
+	Settings []string // lines added last, so they override ours
+}
+
+// Example is the usual set-up: one destination, "example", that reads db.
+func Example(db *mysqld.Server, settings ...string) Options {
+	return Options{Destinations: []Destination{{Name: "example", Source: db.Addr, Settings: settings}}}
+}
+
+// Server is a conf directory and, while it runs, the process that serves it.
+type Server struct {
+	Addr        string // of Canal's TCP protocol
+	MetricsAddr string
+	ConfDir     string
+
+	command []string
+	home    string
+	process *child.Process // nil while stopped
+}
+
+// New writes the conf directory but starts nothing.
+func New(opts Options) (*Server, error) {
+	if opts.Command == nil {
+		binary, err := Binary()
+		if err != nil {
+			return nil, err
+		}
+		opts.Command = []string{binary, "--conf"}
+	}
+	ports, err := child.FreePorts(2)
+	if err != nil {
+		return nil, err
+	}
+	home, err := os.MkdirTemp("", "canal-")
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{
+		Addr: fmt.Sprint("127.0.0.1:", ports[0]), MetricsAddr: fmt.Sprint("127.0.0.1:", ports[1]),
+		ConfDir: filepath.Join(home, "conf"), command: opts.Command, home: home,
+	}
+	var names []string
+	for _, d := range opts.Destinations {
+		names = append(names, d.Name)
+		err = errors.Join(err, s.WriteDestination(d))
+	}
+	err = errors.Join(err, writeLines(filepath.Join(s.ConfDir, "canal.properties"), append([]string{
+		"canal.ip=127.0.0.1",
+		fmt.Sprint("canal.port=", ports[0]),
+		fmt.Sprint("canal.metrics.pull.port=", ports[1]),
+		"canal.destinations=" + strings.Join(names, ","),
+	}, opts.Settings...)))
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// ForTest starts a server that is closed when the test ends, and shows its log if the test fails.
+func ForTest(tb testing.TB, opts Options) *Server {
+	tb.Helper()
+	s, err := New(opts)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() {
+		if tb.Failed() {
+			tb.Logf("server log:\n%s", s.Log())
+		}
+		if err := s.Close(); err != nil {
+			tb.Error(err)
+		}
+	})
+	if err := s.Start(); err != nil {
+		tb.Fatal(err)
+	}
+	return s
+}
+
+// WriteDestination creates or replaces a destination's settings, also while the server runs.
+func (s *Server) WriteDestination(d Destination) error {
+	return writeLines(filepath.Join(s.ConfDir, d.Name, "instance.properties"), append([]string{
+		"canal.instance.master.address=" + d.Source,
+		"canal.instance.dbUsername=" + mysqld.User,
+		"canal.instance.dbPassword=" + mysqld.Password,
+		`canal.instance.filter.regex=.*\\..*`,
+	}, d.Settings...))
+}
+
+func writeLines(path string, lines []string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600)
+}
+
+// Start runs the server, in UTC, and returns once its port accepts connections.
+func (s *Server) Start() (err error) {
+	cmd := exec.Command(s.command[0], slices.Concat(s.command[1:], []string{s.ConfDir})...)
+	cmd.Env = append(os.Environ(), "TZ=UTC")
+	if s.process, err = child.Start(cmd, s.logPath()); err != nil {
+		return err
+	}
+	return s.process.Await(func() error {
+		conn, err := net.Dial("tcp", s.Addr)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
+}
+
+// Stop sends SIGTERM, and fails unless the server then ends with status 0.
+func (s *Server) Stop() error {
+	process := s.process
+	if s.process = nil; process == nil {
+		return nil
+	}
+	return process.Stop()
+}
+
+// Kill ends the server as a crash would.
+func (s *Server) Kill() {
+	if s.process != nil {
+		s.process.Kill()
+		s.process = nil
+	}
+}
+
+// Restart starts the server again with the same state and ports, stopping it first if it runs.
+func (s *Server) Restart() error {
+	if err := s.Stop(); err != nil {
+		return err
+	}
+	return s.Start()
+}
+
+// Close kills the server and removes its directory.
+func (s *Server) Close() error {
+	s.Kill()
+	return os.RemoveAll(s.home)
+}
+
+// Pid identifies the running server's process.
+func (s *Server) Pid() int { return s.process.Pid() }
+
+// Log is all that the server has printed, across restarts.
+func (s *Server) Log() string {
+	log, _ := os.ReadFile(s.logPath()) // absent before the first start
+	return string(log)
+}
+
+// AwaitLog waits until the running server's log matches pattern.
+func (s *Server) AwaitLog(pattern *regexp.Regexp) error {
+	return s.process.Await(func() error {
+		if !pattern.MatchString(s.Log()) {
+			return fmt.Errorf("its log does not match %s", pattern)
+		}
+		return nil
+	})
+}
+
+func (s *Server) logPath() string { return filepath.Join(s.home, "output.log") }
+
+// Subscribe connects as client 1001 with no password, and subscribes. On a
+// first start, every change made after it returns is delivered.
+func (s *Server) Subscribe(destination, filter string) (*Client, error) {
+	c, err := Dial(s.Addr, destination)
+	if err != nil {
+		return nil, err
+	}
+	if err = c.Login("", ""); err == nil {
+		err = errors.Join(c.Subscribe(filter), c.Rollback(0))
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
