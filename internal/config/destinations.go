@@ -53,7 +53,7 @@ func (s *Server) Fingerprint(name string) string {
 		file := s.instanceStem(name) + ext
 		if info, err := os.Stat(file); err == nil {
 			// A file that cannot be read counts as empty until it can.
-			content, _ := os.ReadFile(file) //nolint:gosec // The name is checked above.
+			content, _ := os.ReadFile(file)
 			fingerprint += fmt.Sprintf("%s %d %x;", ext, info.ModTime().UnixNano(), sha256.Sum256(content))
 		}
 	}

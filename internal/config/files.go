@@ -31,7 +31,7 @@ func readLayer(stem string) (*layer, error) {
 	var file string
 	var content []byte
 	for _, ext := range extensions {
-		data, err := os.ReadFile(stem + ext) //nolint:gosec // The operator names the directory.
+		data, err := os.ReadFile(stem + ext)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			continue

@@ -1,7 +1,7 @@
 package config
 
 import (
-	"crypto/sha1" //nolint:gosec // Only its size: Canal's login fixes the hash.
+	"crypto/sha1"
 	"encoding/hex"
 	"errors"
 	"fmt"

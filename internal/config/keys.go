@@ -65,6 +65,13 @@ func globalKey(key, destination string) (string, bool) {
 	return globalPrefix + rest, isUnneeded(globalPrefix + rest)
 }
 
+func overridesAny(key string, destinations []string) bool {
+	return slices.ContainsFunc(destinations, func(name string) bool {
+		_, ok := globalKey(key, name)
+		return ok
+	})
+}
+
 // knownNames lists the names that a file in the given format may use.
 func knownNames(inTOML bool) []string {
 	var all []string

@@ -61,6 +61,17 @@ func (l *layer) putSetting(s setting, name, text string) error {
 	return nil
 }
 
+// only returns the part of l whose keys pass the test.
+func (l *layer) only(keep func(key string) bool) *layer {
+	part := newLayer(l.origin)
+	for _, key := range l.keys {
+		if e := l.entries[key]; keep(key) {
+			part.put(key, e.name, e.text)
+		}
+	}
+	return part
+}
+
 // forDestination returns the overrides of global settings that l holds for one destination.
 func (l *layer) forDestination(name string) *layer {
 	own := newLayer(l.origin)
@@ -92,8 +103,7 @@ func (l *layer) unknownKeys(placeholders map[string]bool, destinations []string)
 	for _, key := range l.keys {
 		e := l.entries[key]
 		s, known := settingByKey(key)
-		overrides := func(name string) bool { _, ok := globalKey(key, name); return ok }
-		if known && s.key == key || !known && isUnneeded(key) || placeholders[key] || slices.ContainsFunc(destinations, overrides) {
+		if known && s.key == key || !known && isUnneeded(key) || placeholders[key] || overridesAny(key, destinations) {
 			place = "after " + e.name
 			continue
 		}

@@ -109,10 +109,12 @@ func (s setting) refuse(text string) error {
 // Brackets are left out, as table names do hold them.
 const fullWidth = "＝：，、；．。＊＼／｜＄｛｝“”‘’"
 
+var errEncoding = errors.New("holds text in another encoding, such as GBK; save the file as UTF-8")
+
 // checkTyping catches text that would otherwise pass for a name or a pattern, and match nothing.
 func checkTyping(text string, verbatim bool) error {
 	if strings.ContainsRune(text, utf8.RuneError) {
-		return errors.New("holds text in another encoding, such as GBK; save the file as UTF-8")
+		return errEncoding
 	}
 	if verbatim {
 		return nil

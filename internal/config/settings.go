@@ -56,7 +56,7 @@ const (
 	keyDataDir      = "canal.file.data.dir"
 	keyAddress      = "canal.instance.master.address"
 	keyDBUser       = "canal.instance.dbUsername"
-	keyDBPassword   = "canal.instance.dbPassword" //nolint:gosec // The name of a setting.
+	keyDBPassword   = "canal.instance.dbPassword"
 	keyDruidKey     = "canal.instance.pwdPublicKey"
 	keyTrustStore   = "canal.instance.master.trustCertificateKeyStoreUrl"
 	keyClientStore  = "canal.instance.master.clientCertificateKeyStoreUrl"

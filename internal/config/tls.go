@@ -55,7 +55,7 @@ func (r *resolver) sourceTLS() (TLS, error) {
 		return TLS{}, nil
 	}
 	host, _, _ := net.SplitHostPort(r.instance.Source.Address)
-	config := &tls.Config{ServerName: host, InsecureSkipVerify: d.mode != tlsVerifyIdentity} //nolint:gosec // What MySQL's modes mean.
+	config := &tls.Config{ServerName: host, InsecureSkipVerify: d.mode != tlsVerifyIdentity}
 	if len(d.versions) > 0 {
 		config.MinVersion, config.MaxVersion = slices.Min(d.versions), slices.Max(d.versions)
 	}
