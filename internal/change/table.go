@@ -1,18 +1,60 @@
 package change
 
-import "time"
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/canal-server/canal-server/internal/change/charset"
+)
 
 // Table is a table's definition at one point in the binlog, with what is needed to read its row images.
 type Table struct {
 	Schema, Name string
 	// Columns has one element for each column of the row image, withheld ones included.
 	Columns []Column
+
+	fields   []field // one for each column
+	charsets []*charset.Charset
+	zone     *time.Location
+	derived  atomic.Pointer[derived]
 }
 
 // NewTable prepares columns for reading. TIMESTAMP values are shown in zone.
 // It fails on a storage type or character set that cannot be read.
 func NewTable(schema, name string, columns []Column, zone *time.Location) (*Table, error) {
-	return &Table{Schema: schema, Name: name, Columns: columns}, nil
+	t := &Table{Schema: schema, Name: name, Columns: columns, fields: make([]field, len(columns)), zone: zone}
+	for i := range columns {
+		var err error
+		if t.fields[i], err = t.newField(&columns[i]); err != nil {
+			return nil, t.columnError(i, err)
+		}
+	}
+	return t, nil
+}
+
+func (t *Table) columnError(i int, err error) error {
+	return fmt.Errorf("table %s.%s, column %s: %w", t.Schema, t.Name, t.Columns[i].Name, err)
+}
+
+// derived is a list of what formats have prepared for a table.
+type derived struct {
+	value any
+	next  *derived
+}
+
+// Derive returns the table's T, which it builds at first use. A format keeps its constant bytes this way:
+// all its encoders share them, and they are freed with the table.
+func Derive[T any](t *Table, build func(*Table) *T) *T {
+	for {
+		first := t.derived.Load()
+		for d := first; d != nil; d = d.next {
+			if value, ok := d.value.(*T); ok {
+				return value
+			}
+		}
+		t.derived.CompareAndSwap(first, &derived{build(t), first})
+	}
 }
 
 // Column is one column of a Table.

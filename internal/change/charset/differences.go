@@ -1,0 +1,3 @@
+package charset
+
+var differences = map[string][]difference{}
