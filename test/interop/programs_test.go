@@ -1,0 +1,110 @@
+//go:build interop
+
+// Package interop checks canal-server against programs built on Canal's own
+// published libraries. A test skips, saying why, only if they cannot be fetched.
+package interop
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/canal-server/canal-server/test/child"
+)
+
+var javaVersions = []string{"1.0.23", "1.1.8"}
+
+// javaCommand runs a source file of java/ on one of Canal's Maven artifacts.
+func javaCommand(t *testing.T, source, artifact, version string) []string {
+	for _, tool := range []string{"mvn", "javac"} {
+		if _, err := exec.LookPath(tool); err != nil {
+			t.Skipf("needs a JDK and Maven: %v", err)
+		}
+	}
+	listing := filepath.Join(t.TempDir(), "classpath")
+	output, err := exec.CommandContext(t.Context(), "mvn", "--batch-mode", "--quiet", "--file", "java/pom.xml",
+		"-Dcanal.artifact="+artifact, "-Dcanal.version="+version, "-Dmdep.outputFile="+listing,
+		"org.apache.maven.plugins:maven-dependency-plugin:3.6.1:build-classpath").CombinedOutput()
+	if err != nil && strings.Contains(string(output), "ResolutionException") {
+		t.Skipf("Maven cannot fetch %s %s here:\n%s", artifact, version, output)
+	} else if err != nil {
+		t.Fatalf("mvn: %v\n%s", err, output)
+	}
+	classpath, err := os.ReadFile(listing)
+	must(t, err)
+	return []string{"java", "-cp", string(classpath), filepath.Join("java", source)}
+}
+
+// goCommand builds a copy of goclient/, so that the go tool may complete its go.mod.
+func goCommand(t *testing.T) []string {
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS("goclient")))
+	if output, err := exec.CommandContext(t.Context(), "go", "-C", dir, "mod", "download", "github.com/withlin/canal-go").CombinedOutput(); err != nil {
+		t.Skipf("the go tool cannot fetch canal-go here:\n%s", output)
+	}
+	if output, err := exec.CommandContext(t.Context(), "go", "-C", dir, "build", "-mod=mod", "-o", "goclient").CombinedOutput(); err != nil {
+		t.Fatalf("go build: %v\n%s", err, output)
+	}
+	return []string{filepath.Join(dir, "goclient")}
+}
+
+// A program reports to its test on lines that start with "> ".
+type program struct {
+	t       *testing.T
+	process *child.Process
+	logPath string
+	read    int // reports checked so far
+}
+
+func start(t *testing.T, command []string, args ...string) *program {
+	p := &program{t: t, logPath: filepath.Join(t.TempDir(), "output")}
+	var err error
+	p.process, err = child.Start(exec.Command(command[0], append(command[1:], args...)...), p.logPath)
+	must(t, err)
+	t.Cleanup(func() {
+		if p.process.Kill(); t.Failed() {
+			t.Logf("output of %s:\n%s", command[0], p.output())
+		}
+	})
+	return p
+}
+
+func (p *program) output() string {
+	output, err := os.ReadFile(p.logPath)
+	must(p.t, err)
+	return string(output)
+}
+
+// expect checks the program's next reports.
+func (p *program) expect(want ...string) {
+	p.t.Helper()
+	var got []string
+	must(p.t, p.process.Await(func() error {
+		got = nil
+		for line := range strings.Lines(p.output()) {
+			if strings.HasPrefix(line, "> ") && strings.HasSuffix(line, "\n") {
+				got = append(got, line[2:len(line)-1])
+			}
+		}
+		if got = got[p.read:]; len(got) < len(want) {
+			return fmt.Errorf("it reported %q, want %q", got, want)
+		}
+		return nil
+	}))
+	if diff := cmp.Diff(want, got); diff != "" {
+		p.t.Fatalf("reports (-want +got):\n%s", diff)
+	}
+	p.read += len(want)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
