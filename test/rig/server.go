@@ -51,7 +51,7 @@ type Server struct {
 
 // New writes the conf directory but starts nothing.
 func New(opts Options) (*Server, error) {
-	if opts.Command == nil {
+	if len(opts.Command) == 0 {
 		binary, err := Binary()
 		if err != nil {
 			return nil, err

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/canal-server/canal-server/test/mysqld"
+)
+
+//go:embed schema.sql
+var schema string
+
+// A backlog starts here.
+const (
+	firstFile   = "mysql-bin.000001"
+	firstOffset = 4
+)
+
+// A backlog is a binlog of row changes, half inserts and half updates.
+type backlog struct {
+	name string
+	rows int
+}
+
+// open starts a database that holds the backlog, writing it on first use.
+func (b backlog) open(ctx context.Context) (*mysqld.Server, error) {
+	recipe := sha256.Sum256([]byte(schema))
+	opts := mysqld.Options{
+		DataDir: filepath.Join(mysqld.CacheDir(), fmt.Sprintf("%s-backlog-%s-%d-%x", mysqld.Default(), b.name, b.rows, recipe[:4])),
+		Flags:   []string{"--innodb-buffer-pool-size=512M", "--innodb-flush-log-at-trx-commit=0", "--loose-binlog-expire-logs-seconds=0"},
+	}
+	if err := mysqld.Cached(ctx, opts.DataDir, func() error { return b.write(ctx, opts) }); err != nil {
+		return nil, err
+	}
+	return mysqld.Start(ctx, opts)
+}
+
+func (b backlog) write(ctx context.Context, opts mysqld.Options) error {
+	fmt.Printf("Writing the %s backlog into %s\n", b.name, opts.DataDir)
+	db, err := mysqld.Start(ctx, opts)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if err := errors.Join(db.Exec(schema), db.ResetBinlog()); err != nil {
+		return err
+	}
+	return errors.Join(db.Exec(fmt.Sprintf("CALL bench.fill(%d, %d)", b.rows/2, rowsPerStatement[b.name])), db.Stop())
+}
+
+// rawDump times reading the whole binlog and discarding it. No server can beat
+// that, and costs given in raw dumps can be compared between machines.
+func rawDump(db *mysqld.Server) (time.Duration, error) {
+	conn, err := db.Connect()
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+	if _, err := conn.Execute(`SET @master_binlog_checksum = @@binlog_checksum,
+		@source_binlog_checksum = @@binlog_checksum, @mariadb_slave_capability = 4`); err != nil {
+		return 0, err
+	}
+
+	const stopAtEnd, replicaID = 1, 4242
+	request := []byte{0, 0, 0, 0, mysql.COM_BINLOG_DUMP} // WritePacket fills in the header
+	request = binary.LittleEndian.AppendUint32(request, firstOffset)
+	request = binary.LittleEndian.AppendUint16(request, stopAtEnd)
+	request = binary.LittleEndian.AppendUint32(request, replicaID)
+	conn.ResetSequence()
+	started := time.Now()
+	if err := conn.WritePacket(append(request, firstFile...)); err != nil {
+		return 0, err
+	}
+	for packet := []byte(nil); ; {
+		if packet, err = conn.ReadPacketReuseMem(packet[:0]); err != nil {
+			return 0, err
+		}
+		switch packet[0] {
+		case mysql.EOF_HEADER:
+			return time.Since(started), nil
+		case mysql.ERR_HEADER:
+			return 0, conn.HandleErrorPacket(packet)
+		}
+	}
+}

@@ -1,0 +1,68 @@
+// Bench measures a server of Canal's protocol from outside: how fast it drains
+// a backlog and at what cost, how soon it serves after launch, and its latency.
+// The database, the server and this client all run on one Linux machine.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+
+	"github.com/canal-server/canal-server/test/mysqld"
+)
+
+const usage = `Usage: go run ./test/bench [flags] [command...]
+
+The command gets a Canal conf directory as its last argument, and must be the
+server's own process (a wrapper script has to exec it). By default it is
+"canal-server --conf", built from this tree.
+
+`
+
+// rowsPerStatement tells the backlogs apart. Each statement is a transaction.
+var rowsPerStatement = map[string]int{"bulk": 1000, "oltp": 1}
+
+func main() {
+	parts := flag.String("run", "bulk,oltp,launch,latency", "what to measure")
+	rows := flag.Int("rows", 1_000_000, "row changes in each backlog, a multiple of 2000; a backlog is built once and cached")
+	flag.Usage = func() {
+		fmt.Fprint(os.Stderr, usage)
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, strings.Split(*parts, ","), *rows, flag.Args())
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, parts []string, rows int, command []string) error {
+	if rows <= 0 || rows%2000 != 0 {
+		return fmt.Errorf("-rows is %d; give a multiple of 2000", rows)
+	}
+	fmt.Println("Database:", mysqld.Default())
+	for _, part := range parts {
+		var err error
+		switch part {
+		case "bulk", "oltp":
+			err = measureThroughput(ctx, command, backlog{name: part, rows: rows})
+		case "launch":
+			err = withLiveTable(ctx, command, measureLaunch)
+		case "latency":
+			err = withLiveTable(ctx, command, measureLatency)
+		default:
+			return fmt.Errorf("-run names %q; choose from bulk, oltp, launch and latency", part)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", part, err)
+		}
+	}
+	return nil
+}
