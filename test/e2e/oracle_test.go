@@ -102,12 +102,15 @@ type event struct {
 	kind, end, info string
 }
 
-// events lists several events at the position of a compressed transaction.
+// events lists those inside a compressed transaction, which have no extent, at its position.
 func (o *oracle) events() map[string][]event {
 	events := map[string][]event{}
 	for _, file := range o.query("SHOW BINARY LOGS") {
+		var at string
 		for _, row := range o.query("SHOW BINLOG EVENTS IN '" + file[0] + "'") {
-			at := row[0] + ":" + row[1]
+			if compressed := row[1] == row[4]; !compressed {
+				at = row[0] + ":" + row[1]
+			}
 			events[at] = append(events[at], event{kind: row[2], end: row[4], info: row[5]})
 		}
 	}

@@ -93,9 +93,10 @@ func (s scenario) run(t *testing.T) {
 }
 
 // sameLayout reports whether each event lies at the offset that it had in the recording.
+// The length of compressed events and of tagged GTIDs depends on the clock.
 func (s scenario) sameLayout(source *oracle) bool {
 	release, _, _ := strings.Cut(source.variable("version"), "-")
-	return release == s.release && !strings.Contains(strings.Join(s.flags, " "), "compress")
+	return release == s.release && !strings.Contains(s.name, "compressed") && !strings.Contains(s.name, "tagged")
 }
 
 // collectAll proves that nothing more is coming by writing one more row and
