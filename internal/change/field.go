@@ -128,7 +128,7 @@ func (t *Table) newField(c *Column) (field, error) {
 	case typeString, typeVarchar, typeVarString, typeVarcharCompressed, typeBlob, typeBlobCompressed:
 		return t.stringField(c)
 	}
-	return field{}, fmt.Errorf("storage type %d cannot be read; rebuild the table with ALTER TABLE ... FORCE, or filter it out", c.Storage)
+	return field{}, Haltf("storage type %d cannot be read; rebuild the table with ALTER TABLE ... FORCE, or filter it out", c.Storage)
 }
 
 func (l Layout) valid() bool {
@@ -203,7 +203,7 @@ func (t *Table) stringField(c *Column) (field, error) {
 	} else {
 		set, ok := charset.Named(c.Charset)
 		if !ok {
-			return field{}, fmt.Errorf("character set %s is unknown; convert the column to utf8mb4, or filter the table out", c.Charset)
+			return field{}, Haltf("character set %s is unknown; convert the column to utf8mb4, or filter the table out", c.Charset)
 		}
 		if !slices.Contains(t.charsets, set) {
 			t.charsets = append(t.charsets, set)

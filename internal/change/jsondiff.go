@@ -3,13 +3,12 @@ package change
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 )
 
 // ErrNoDocument marks a partial JSON update whose row does not hold the document that it changes.
-var ErrNoDocument = errors.New("the binlog has only the changes to this JSON document, and not the document")
+var ErrNoDocument = Haltf("the binlog has only the changes to this JSON document, and not the document")
 
 var errDiff = fmt.Errorf("%w: a partial JSON update does not fit its document", ErrMalformed)
 

@@ -1,14 +1,13 @@
 package change
 
 import (
-	"errors"
 	"fmt"
 	"math/bits"
 	"slices"
 )
 
 // ErrMalformed marks bytes that no server would have written for the table's definition.
-var ErrMalformed = errors.New("malformed row data")
+var ErrMalformed = Haltf("malformed row data")
 
 var errCutShort = fmt.Errorf("%w: the event ends inside a row", ErrMalformed)
 
@@ -60,6 +59,9 @@ func (im *Image) Has(i int) bool { return im.cells[i].state != absent }
 
 // IsNull reports whether the column is SQL NULL.
 func (im *Image) IsNull(i int) bool { return im.cells[i].state == null }
+
+// StoredSize is the number of bytes that the column's value takes in the binlog.
+func (im *Image) StoredSize(i int) int { return int(im.cells[i].end - im.cells[i].start) }
 
 func (im *Image) raw(i int) []byte { return im.reader.data[im.cells[i].start:im.cells[i].end] }
 

@@ -2,7 +2,9 @@ package change
 
 import (
 	"math"
-	"unicode/utf8"
+	"math/bits"
+	"slices"
+	"strings"
 
 	"github.com/canal-server/canal-server/internal/change/charset"
 	"github.com/canal-server/canal-server/internal/change/javafloat"
@@ -65,31 +67,22 @@ func appendDouble(dst, raw []byte) []byte {
 	return javafloat.Append(dst, math.Float64frombits(littleEndian(raw)), 64)
 }
 
-// TextSize estimates the length of the text of the columns that are not withheld, so that room for a large row
-// can be made once. It reads every value, and is exact for long bytes and UTF-8.
-func (im *Image) TextSize() int {
-	size, t := 0, im.reader.table
-	for i, f := range t.fields {
-		if t.Columns[i].Withheld {
-			continue
-		}
-		raw := im.raw(i)
-		size += len(raw)
-		switch {
-		case f.form == formBytes:
-			size += countNonASCII(raw)
-		case f.form == formText && t.Columns[i].Charset != "utf8mb4":
-			size += countNonASCII(raw)
-		case im.cells[i].state == diffs:
-			size += len(im.reader.Before.raw(i))
-		}
+// TextSize estimates the length of column i's text, so that room for a long value can be made before it is written.
+// It is exact for long bytes and UTF-8, and zero if the column is absent or NULL.
+func (im *Image) TextSize(i int) int {
+	raw, t := im.raw(i), im.reader.table
+	switch f := t.fields[i].form; {
+	case im.cells[i].state == diffs:
+		return len(raw) + len(im.reader.Before.raw(i))
+	case f == formBytes, f == formText && !strings.HasPrefix(t.Columns[i].Charset, "utf8"):
+		return len(raw) + countNonASCII(raw)
 	}
-	return size
+	return len(raw)
 }
 
 func countNonASCII(text []byte) (n int) {
-	for _, b := range text {
-		n += int(b / utf8.RuneSelf)
+	for chunk := range slices.Chunk(text, 8) {
+		n += bits.OnesCount64(littleEndian(chunk) & 0x8080808080808080)
 	}
 	return n
 }

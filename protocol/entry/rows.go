@@ -1,14 +1,19 @@
 package entry
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/canal-server/canal-server/internal/change"
 	canalpb "github.com/canal-server/canal-server/proto"
 )
 
-// largeRow is the size from which it pays to measure a row before writing it.
-const largeRow = 16 << 10
+const (
+	// largeRow is the size from which it pays to measure a row before writing it.
+	largeRow = 16 << 10
+	// rowSlack covers what a measure leaves out, so that a huge row is not copied to make room for its last bytes.
+	rowSlack = 1 << 10
+)
 
 func (e *Encoder) appendRowChange(dst []byte, ev *change.Event, eventType canalpb.EventType) ([]byte, error) {
 	e.rows.Open(ev)
@@ -66,79 +71,75 @@ func (e *Encoder) guessRow(t *template, kind change.Kind, rowBytes int) int {
 	if rowBytes < largeRow {
 		return size + rowBytes
 	}
-	return size + e.rows.Before.TextSize() + e.rows.After.TextSize()
+	for _, c := range t.columns {
+		size += e.rows.Before.TextSize(int(c.index)) + e.rows.After.TextSize(int(c.index))
+	}
+	return size
 }
 
-// written places a column, and the text inside it, in the output.
-type written struct{ start, text, textEnd, end int }
+// written is the place of a column in the output.
+type written struct{ start, end int }
 
 func (e *Encoder) appendRow(dst []byte, ev *change.Event, t *template, guess int) (_ []byte, err error) {
-	r := &e.rows
-	dst, length := appendGap(append(slices.Grow(dst, guess), tagRow), guess)
-	for n := range t.columns {
-		if c := &t.columns[n]; r.Before.Has(int(c.index)) {
-			if dst, e.before[n], err = appendColumn(dst, ev.Table, t, c, &r.Before); err != nil {
-				return nil, err
-			}
+	dst, length := appendGap(append(slices.Grow(dst, guess+rowSlack), tagRow), guess)
+	switch ev.Kind {
+	case change.Insert:
+		dst, err = e.appendInserted(dst, t)
+	case change.Delete:
+		dst, err = e.appendBefore(dst, t)
+	default:
+		if dst, err = e.appendBefore(dst, t); err == nil {
+			dst, err = e.appendAfter(dst, t)
 		}
 	}
+	if err != nil {
+		return nil, err
+	}
+	return length.fill(dst), nil
+}
+
+func (e *Encoder) appendBefore(dst []byte, t *template) (_ []byte, err error) {
 	for n := range t.columns {
-		c := &t.columns[n]
-		i := int(c.index)
-		if !r.After.Has(i) {
-			continue
-		}
-		start, old := len(dst), e.before[n]
-		if r.Untouched(i) {
-			dst = append(dst, dst[old.start:old.end]...)
-		} else {
-			var w written
-			if dst, w, err = appendColumn(dst, ev.Table, t, c, &r.After); err != nil {
+		c, start := &t.columns[n], len(dst)
+		if e.rows.Before.Has(int(c.index)) {
+			if dst, _, err = t.appendColumn(dst, c, &e.rows.Before); err != nil {
 				return nil, err
 			}
-			same := r.Before.Has(i) && !r.Before.IsNull(i) && !r.After.IsNull(i) && string(dst[old.text:old.textEnd]) == string(dst[w.text:w.textEnd])
-			if !same && !c.surrogate {
-				markUpdated(dst, w, r.After.IsNull(i))
-			}
+		}
+		e.before[n] = written{start, len(dst)}
+	}
+	return dst, nil
+}
+
+func (e *Encoder) appendInserted(dst []byte, t *template) (_ []byte, err error) {
+	for n := range t.columns {
+		c, start, updated := &t.columns[n], len(dst), 0
+		if !e.rows.After.Has(int(c.index)) {
+			continue
+		}
+		if dst, updated, err = t.appendColumn(dst, c, &e.rows.After); err != nil {
+			return nil, err
+		}
+		dst[start], dst[updated] = tagAfter, c.whenUpdated
+	}
+	return dst, nil
+}
+
+func (e *Encoder) appendAfter(dst []byte, t *template) (_ []byte, err error) {
+	for n := range t.columns {
+		c, start, updated := &t.columns[n], len(dst), 0
+		if !e.rows.After.Has(int(c.index)) {
+			continue
+		}
+		before := dst[e.before[n].start:e.before[n].end]
+		if e.rows.Untouched(int(c.index)) {
+			dst = append(dst, before...)
+		} else if dst, updated, err = t.appendColumn(dst, c, &e.rows.After); err != nil {
+			return nil, err
+		} else if !bytes.Equal(dst[start:], before) {
+			dst[updated] = c.whenUpdated
 		}
 		dst[start] = tagAfter
 	}
-	return length.fill(dst, 0), nil
-}
-
-func markUpdated(dst []byte, w written, null bool) {
-	at := w.text - 3
-	if !null {
-		at -= sizeOfBytes(w.textEnd-w.text) - (w.textEnd - w.text)
-	}
-	dst[at] = 1
-}
-
-func appendColumn(dst []byte, table *change.Table, t *template, c *column, im *change.Image) (_ []byte, w written, err error) {
-	i := int(c.index)
-	w.start = len(dst)
-	if c.typeVaries {
-		dst = appendHead(dst, table, i, im.SQLType(i))
-	} else {
-		dst = append(dst, t.text[c.head:c.tail]...)
-	}
-	w.text = len(dst)
-	if im.IsNull(i) {
-		dst[w.text-isNullFromEnd] = 1
-		w.text -= valueFromEnd
-		dst = dst[:w.text]
-		w.textEnd = w.text
-	} else {
-		if dst, err = im.AppendText(dst, i); err != nil {
-			return nil, w, err
-		}
-		n := len(dst) - w.text
-		dst = gap{w.text - 1, w.text}.fill(dst, 0)
-		w.text, w.textEnd = len(dst)-n, len(dst)
-	}
-	dst = append(dst, t.text[c.tail:c.end]...)
-	n := len(dst)
-	dst = gap{w.start + 1, w.start + 2}.fill(dst, 0)
-	w.text, w.textEnd, w.end = w.text+len(dst)-n, w.textEnd+len(dst)-n, len(dst)
-	return dst, w, nil
+	return dst, nil
 }

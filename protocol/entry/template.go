@@ -8,18 +8,21 @@ import (
 
 // A template holds the bytes that all entries of one table share.
 type template struct {
+	table   *change.Table
 	names   string // the header's schemaName and tableName fields
 	text    []byte // each column's head and tail
 	columns []column
 }
 
 // A column's head runs from its tag to the length of its value, and its tail is its mysqlType field.
-// The head is that of a short, unchanged value of the usual sqlType.
+// The head is that of a short value of the usual sqlType in a before image.
 type column struct {
-	head, tail, end uint32 // offsets into the template's text
-	index           uint16
-	typeVaries      bool
-	surrogate       bool
+	start, end  uint32 // in the template's text
+	headSize    uint16
+	index       uint16
+	sqlType     change.SQLType
+	typeVaries  bool
+	whenUpdated byte // the value of the updated field for a changed value
 }
 
 // Places in a head, counted back from its end.
@@ -29,29 +32,101 @@ const (
 	valueFromEnd   = 2
 )
 
-func newTemplate(t *change.Table) *template {
-	names := appendBytes(appendBytes(nil, tagSchemaName, valid(t.Schema)), tagTableName, valid(t.Name))
-	var text []byte
-	columns := make([]column, 0, len(t.Columns))
-	for i := range t.Columns {
-		c := &t.Columns[i]
-		if c.Withheld {
+func newTemplate(table *change.Table) *template {
+	names := appendBytes(appendBytes(nil, tagSchemaName, valid(table.Schema)), tagTableName, valid(table.Name))
+	t := &template{table: table, names: string(names), columns: make([]column, 0, len(table.Columns))}
+	for i := range table.Columns {
+		if table.Columns[i].Withheld {
 			continue
 		}
-		sqlType, varies := t.SQLType(i)
-		head := len(text)
-		text = appendHead(text, t, i, sqlType)
-		tail := len(text)
-		text = appendBytes(text, tagMySQLType, valid(c.Declared))
-		columns = append(columns, column{uint32(head), uint32(tail), uint32(len(text)), uint16(i), varies, c.Surrogate})
+		c := column{start: uint32(len(t.text)), index: uint16(i)}
+		if !table.Columns[i].Surrogate {
+			c.whenUpdated = 1
+		}
+		c.sqlType, c.typeVaries = table.SQLType(i)
+		t.text = t.appendHead(append(t.text, tagBefore, 0), i, c.sqlType)
+		c.headSize = uint16(len(t.text) - int(c.start))
+		t.text = appendBytes(t.text, tagMySQLType, valid(table.Columns[i].Declared))
+		c.end = uint32(len(t.text))
+		t.columns = append(t.columns, c)
 	}
-	return &template{names: string(names), text: slices.Clone(text), columns: columns}
+	t.text = slices.Clone(t.text)
+	return t
 }
 
-func appendHead(dst []byte, t *change.Table, i int, sqlType change.SQLType) []byte {
-	dst = appendNumber(append(dst, tagBefore, 0), tagIndex, uint64(i))
-	dst = appendNumber(dst, tagSQLType, uint64(sqlType))
-	dst = appendBytes(dst, tagName, valid(t.Columns[i].Name))
-	dst = appendFlag(dst, tagIsKey, t.Columns[i].Key)
+// appendHead appends a head without the column's tag and length.
+func (t *template) appendHead(dst []byte, i int, sqlType change.SQLType) []byte {
+	c := &t.table.Columns[i]
+	dst = appendNumber(appendNumber(dst, tagIndex, uint64(i)), tagSQLType, uint64(sqlType))
+	dst = appendFlag(appendBytes(dst, tagName, valid(c.Name)), tagIsKey, c.Key)
 	return append(dst, tagUpdated, 0, tagIsNull, 0, tagValue, 0)
+}
+
+// appendColumn appends a column as a before image has it, and says where the value of its updated field is.
+// It takes a short cut for the usual column, whose two lengths are one byte each.
+func (t *template) appendColumn(dst []byte, c *column, im *change.Image) (_ []byte, updated int, err error) {
+	i, start := int(c.index), len(dst)
+	text := t.text[c.start:c.end]
+	if len(text)+im.StoredSize(i) > 2+maxShort || c.typeVaries && im.SQLType(i) != c.sqlType {
+		return t.appendAnyColumn(dst, c, im)
+	}
+	dst = appendShort(dst, text[:c.headSize])
+	value := len(dst)
+	if im.IsNull(i) {
+		dst = markNull(dst)
+	} else {
+		if dst, err = im.AppendText(dst, i); err != nil {
+			return nil, 0, err
+		}
+		dst[value-1] = byte(len(dst) - value)
+	}
+	dst = appendShort(dst, text[c.headSize:])
+	length := len(dst) - start - 2
+	if length > maxShort {
+		return t.appendAnyColumn(dst[:start], c, im)
+	}
+	dst[start+1] = byte(length)
+	return dst, value - updatedFromEnd, nil
+}
+
+func (t *template) appendAnyColumn(dst []byte, c *column, im *change.Image) (_ []byte, updated int, err error) {
+	i, text := int(c.index), t.text[c.start:c.end]
+	guess := im.TextSize(i)
+	dst, length := appendGap(append(dst, tagBefore), len(text)+guess)
+	if sqlType := im.SQLType(i); sqlType != c.sqlType {
+		dst = t.appendHead(dst, i, sqlType)
+	} else {
+		dst = append(dst, text[2:c.headSize]...)
+	}
+	updated = len(dst) - updatedFromEnd
+	if im.IsNull(i) {
+		dst = markNull(dst)
+	} else {
+		var valueLength gap
+		dst, valueLength = appendGap(dst[:len(dst)-1], guess)
+		if dst, err = im.AppendText(dst, i); err != nil {
+			return nil, 0, err
+		}
+		dst = valueLength.fill(dst)
+	}
+	dst = append(dst, text[c.headSize:]...)
+	afterUpdated := len(dst) - updated
+	dst = length.fill(dst)
+	return dst, len(dst) - afterUpdated, nil
+}
+
+// markNull turns the head that dst ends in into that of a NULL, which has no value field.
+func markNull(dst []byte) []byte {
+	dst[len(dst)-isNullFromEnd] = 1
+	return dst[:len(dst)-valueFromEnd]
+}
+
+// appendShort is append. Where it can it copies a fixed number of bytes, which needs no call, and drops the surplus.
+func appendShort(dst, src []byte) []byte {
+	const block = 32
+	if n := len(dst); len(src) <= block && cap(src) >= block && cap(dst)-n >= block {
+		*(*[block]byte)(dst[n : n+block]) = [block]byte(src[:block])
+		return dst[:n+len(src)]
+	}
+	return append(dst, src...)
 }

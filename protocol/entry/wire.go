@@ -110,9 +110,9 @@ func appendGap(dst []byte, guess int) ([]byte, gap) {
 	return dst, gap{start, len(dst)}
 }
 
-// fill writes into g the length of all that follows it, plus extra bytes that are still to come.
-func (g gap) fill(dst []byte, extra int) []byte {
-	length := uint64(len(dst) - g.end + extra)
+// fill writes into g the length of all that follows it.
+func (g gap) fill(dst []byte) []byte {
+	length := uint64(len(dst) - g.end)
 	if width := protowire.SizeVarint(length); width != g.end-g.start {
 		dst = slices.Replace(dst, g.start, g.end, make([]byte, binary.MaxVarintLen64)[:width]...)
 	}

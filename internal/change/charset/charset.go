@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/traditionalchinese"
 )
 
-//go:generate go test -run TestConversionMatchesServer -update
+//go:generate go test -run TestMatchesServer -update
 
 // Charset is one of the server's character sets. It is safe for concurrent use.
 type Charset struct {
