@@ -25,6 +25,9 @@ type Event struct {
 	// PartialJSON marks an Update whose after images may hold JSON diffs in place of documents.
 	PartialJSON bool
 
+	// Step counts the binlog events of the transaction up to this one, whether they passed the filter or not.
+	Step uint32
+
 	Time     uint32 // seconds since the epoch
 	ServerID uint32
 	Length   uint32 // of the binlog event, header and checksum included
@@ -40,11 +43,31 @@ type Event struct {
 	Rows []byte
 
 	Statement *Statement
+
+	// Resume is set on the last event of a transaction: once this event is acked, a reader may start there.
+	Resume *Checkpoint
+}
+
+// Position returns where the binlog event starts.
+func (e *Event) Position() Position { return Position{File: e.Log.Name, Offset: e.Offset} }
+
+// Size is about the bytes of memory that the event holds.
+func (e *Event) Size() int {
+	const eventSize, checkpointSize = 96, 128
+	size := eventSize + len(e.Rows)
+	if e.Statement != nil {
+		size += len(e.Statement.SQL)
+	}
+	if e.Resume != nil {
+		size += checkpointSize + len(e.Resume.GTID)
+	}
+	return size
 }
 
 // Log is the binlog file that an event was read from.
 type Log struct {
-	Name string
+	Name    string
+	Created uint32 // seconds since the epoch
 }
 
 // GTID places a transaction among those its source has executed.

@@ -50,7 +50,7 @@ type store struct{ trusted, identity []byte }
 var jksMagic = []byte{0xfe, 0xed, 0xfe, 0xed}
 
 func open(file, password string) (store, error) {
-	content, err := os.ReadFile(file) //nolint:gosec // The operator names the file.
+	content, err := os.ReadFile(file)
 	if err != nil {
 		return store{}, fmt.Errorf("%w; name a file that this user can read", err)
 	}

@@ -29,6 +29,8 @@ type alteration struct {
 	// versionedColumn, in CREATE TABLE, makes the whole table versioned.
 	versionedColumn bool
 	cascades        bool
+	// These bear on a generated key: its visibility changes, or the engine is set, perhaps to another than InnoDB.
+	altersRowID, setsEngine, otherEngine bool
 }
 
 // columnEdit adds, redefines or renames a column.
@@ -59,28 +61,25 @@ func errNoColumn(name string) error { return fmt.Errorf("it has no column %s", n
 // applyTo returns the altered definition. CHARACTER SET DEFAULT stands for databaseCharset.
 func (a *alteration) applyTo(old *model.Definition, databaseCharset string) (*model.Definition, error) {
 	table := *old
-	convertTo := a.convert.or(databaseCharset)
+	b := builder{alteration: a, old: old.Columns, edits: a.editsInForce(old.Columns), convertTo: a.convert.or(databaseCharset)}
 	switch {
 	case a.charset.given:
 		table.Charset = a.charset.or(databaseCharset)
 	case a.convert.given:
-		table.Charset = convertTo
+		table.Charset = b.convertTo
 	}
-	edits := a.editsInForce(old.Columns)
-	columns, err := a.newColumns(old.Columns, edits, func(e columnEdit) model.Column {
-		charset := e.spec.charset.or(table.Charset)
-		if a.convert.given && charset != binaryCharset {
-			charset = convertTo
-		}
-		return a.define(e, charset)
-	}, convertTo)
+	b.tableCharset = table.Charset
+	columns, err := b.newColumns()
 	if err != nil {
 		return nil, err
 	}
-	if err := a.setKey(columns, old.Columns, edits); err != nil {
+	if err := b.setKey(columns); err != nil {
 		return nil, err
 	}
-	table.Columns = columns
+	if table.Columns, err = a.pinRowID(old, columns); err != nil {
+		return nil, err
+	}
+	table.GeneratedKey = a.provesGeneratedKey(old, &table)
 	table.Cascades = old.Cascades || a.cascades
 	table.Versioned = (old.Versioned || a.addVersioning || a.versionedColumn && len(old.Columns) == 0) &&
 		!a.dropVersioning && !slices.ContainsFunc(columns, isRowEnd)
@@ -105,44 +104,59 @@ func (a *alteration) editsInForce(old []model.Column) []columnEdit {
 	return edits
 }
 
-func (a *alteration) define(e columnEdit, charset string) model.Column {
+// builder makes the new columns of one table.
+type builder struct {
+	*alteration
+	old                     []model.Column
+	edits                   []columnEdit
+	tableCharset, convertTo string
+}
+
+func (b builder) define(e columnEdit) model.Column {
 	spec := e.spec
-	c := spec.column(charset, a.session)
+	charset := spec.charset.or(b.tableCharset)
+	if b.convert.given && charset != binaryCharset {
+		charset = b.convertTo
+	}
+	c := spec.column(charset, b.session)
+	if i := indexOf(b.old, e.old); i >= 0 && b.convert.given && spec.takesOldSize(b.session) {
+		c = textToHold(b.old[i], charset, b.session)
+	}
 	c.Name, c.RowEnd = e.name, spec.rowEnd
-	oldTimestamp := c.Type == "timestamp" && !a.session.ExplicitTimestampDefaults && !spec.generated
+	oldTimestamp := c.Type == "timestamp" && !b.session.ExplicitTimestampDefaults && !(spec.generated && b.session.Server.MariaDB)
 	c.Nullable = spec.null == nullAllowed || spec.null == nullUnstated && !oldTimestamp
 	c.Nullable = c.Nullable && !spec.rowStart && !spec.rowEnd
 	return c
 }
 
 // newColumns first passes over the old columns, changing them in place, then adds and moves in the order written.
-func (a *alteration) newColumns(old []model.Column, edits []columnEdit, define func(columnEdit) model.Column, convertTo string) ([]model.Column, error) {
-	kept, err := a.keptColumns(old)
+func (b builder) newColumns() ([]model.Column, error) {
+	kept, err := b.keptColumns(b.old)
 	if err != nil {
 		return nil, err
 	}
-	columns := make([]model.Column, len(kept), len(kept)+len(edits))
+	columns := make([]model.Column, len(kept), len(kept)+len(b.edits))
 	for i, c := range kept {
-		if columns[i] = c; a.convert.given {
-			columns[i] = convertColumn(c, convertTo, a.session)
+		if columns[i] = c; b.convert.given {
+			columns[i] = convertColumn(c, b.convertTo, b.session)
 		}
 	}
-	for _, e := range edits {
+	for _, e := range b.edits {
 		switch i := indexOf(kept, e.old); {
 		case i >= 0 && e.spec == nil:
 			columns[i].Name = e.name
 		case i >= 0:
-			columns[i] = define(e)
+			columns[i] = b.define(e)
 		}
 	}
-	for _, e := range edits {
+	for _, e := range b.edits {
 		if indexOf(kept, e.old) >= 0 && !e.moves() {
 			continue
 		}
 		if e.spec == nil || e.old != "" && indexOf(columns, e.name) < 0 {
 			return nil, errNoColumn(e.old)
 		}
-		if columns, err = place(columns, e, define(e)); err != nil {
+		if columns, err = place(columns, e, b.define(e)); err != nil {
 			return nil, err
 		}
 	}

@@ -160,58 +160,8 @@ func (t dataType) stringName(charBytes int64, s *Session) string {
 		longestVarchar = 65532
 	}
 	bytes := t.length * charBytes
-	if t.name == "text" && bytes > 0 || t.name == "varchar" && bytes > longestVarchar {
+	if t.name == "text" && (bytes > 0 || bytes == 0 && s.mysqlSince(80000)) || t.name == "varchar" && bytes > longestVarchar {
 		return smallestText(bytes)
 	}
 	return t.name
-}
-
-func hasCharset(c model.Column) bool {
-	_, isText := binaryTwins[c.Type]
-	return (isText || c.Type == "enum" || c.Type == "set") && c.Charset != binaryCharset
-}
-
-// convertColumn returns what CONVERT TO CHARACTER SET makes of a column: a type that holds as many characters.
-func convertColumn(c model.Column, charset string, s *Session) model.Column {
-	if !hasCharset(c) {
-		return c
-	}
-	t := dataType{name: c.Type}
-	switch size := slices.Index(textTypes, c.Type); {
-	case c.Type == "enum" || c.Type == "set":
-		c.Charset = charset
-		return c
-	case size < 0:
-		if _, err := fmt.Sscanf(c.Declared, c.Type+"(%d)", &t.length); err != nil {
-			return withoutType(c)
-		}
-	case c.Charset != "":
-		t = dataType{name: "text", length: textCapacity(size) / max(maxCharBytes(c.Charset), 1)}
-	case c.Type != "longtext":
-		return withoutType(c)
-	}
-	converted := t.stringColumn(charset, s)
-	if converted.Type == "" {
-		return withoutType(c)
-	}
-	c.Type, c.Declared, c.Charset = converted.Type, converted.Declared, converted.Charset
-	return c
-}
-
-// unconvertColumn returns what is sure of a column before CONVERT TO CHARACTER SET.
-func unconvertColumn(c model.Column, to charsetChoice) model.Column {
-	mayBeBinary := to.or(binaryCharset) == binaryCharset
-	switch {
-	case slices.Index(textTypes, c.Type) > 0:
-		return withoutType(c)
-	case mayBeBinary && (strings.HasSuffix(c.Type, "binary") || strings.HasSuffix(c.Type, "blob")):
-		return withoutType(c)
-	case mayBeBinary || hasCharset(c):
-		c.Charset = ""
-	}
-	return c
-}
-
-func withoutType(c model.Column) model.Column {
-	return model.Column{Name: c.Name, Key: c.Key, RowEnd: c.RowEnd}
 }

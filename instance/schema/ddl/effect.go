@@ -1,6 +1,10 @@
 package ddl
 
-import "github.com/canal-server/canal-server/instance/schema/model"
+import (
+	"errors"
+
+	"github.com/canal-server/canal-server/instance/schema/model"
+)
 
 // effect is one step of a statement that succeeded on the server.
 type effect interface {
@@ -173,4 +177,30 @@ func (e dropDatabase) apply(d *draft) { d.setDatabase(e.name, nil) }
 
 func (e dropDatabase) undo(d *draft) {
 	d.setDatabase(e.name, unknown("a later statement drops the database"))
+}
+
+var errFailed = errors.New("it failed part of the way on the server")
+
+// afterFailure returns the effects of a statement that was logged with an error. MariaDB logs a failed
+// CREATE OR REPLACE because the old table is gone; what else a failure left behind cannot be known.
+func afterFailure(effects []effect) []effect {
+	var left []effect
+	for _, e := range effects {
+		switch e := e.(type) {
+		case createTable:
+			if len(left) > 0 {
+				return effects[:1]
+			}
+			left = append(left, unparsed{e.name, errFailed})
+		case alterTable:
+			left = append(left, unparsed{e.name, errFailed})
+		case dropTable:
+			left = append(left, unparsed{e.name, errFailed})
+		case renameTable:
+			left = append(left, unparsed{e.from, errFailed}, unparsed{e.to, errFailed})
+		case unparsed:
+			left = append(left, e)
+		}
+	}
+	return left
 }

@@ -9,14 +9,14 @@ import (
 )
 
 // setKey marks the primary key in the new columns. Its members, and those of a period, become NOT NULL.
-func (a *alteration) setKey(columns, old []model.Column, edits []columnEdit) error {
-	key := a.keptKey(columns, old, edits)
-	added, optional := a.addedKey(edits)
+func (b builder) setKey(columns []model.Column) error {
+	key := b.keptKey(columns)
+	added, optional := b.addedKey(b.edits)
 	switch {
-	case len(added) == 0, optional && slices.ContainsFunc(old, isKey):
+	case len(added) == 0, optional && slices.ContainsFunc(b.old, isKey):
 	case len(key) > 0:
 		return errors.New("it has a primary key already")
-	case a.keyHasPeriod && a.period == nil:
+	case b.keyHasPeriod && b.period == nil:
 		return errors.New("the columns of the period in its primary key are not known")
 	default:
 		key = added
@@ -24,7 +24,7 @@ func (a *alteration) setKey(columns, old []model.Column, edits []columnEdit) err
 	for i := range columns {
 		columns[i].Key = columns[i].RowEnd && len(key) > 0
 	}
-	for n, name := range slices.Concat(key, a.period) {
+	for n, name := range slices.Concat(key, b.period) {
 		i := indexOf(columns, name)
 		if i < 0 {
 			return errNoColumn(name)
@@ -37,21 +37,21 @@ func (a *alteration) setKey(columns, old []model.Column, edits []columnEdit) err
 
 // keptKey returns the new names of the old key's columns. Servers match them by name, so a column
 // that is dropped and added again in one statement stays in the key.
-func (a *alteration) keptKey(columns, old []model.Column, edits []columnEdit) []string {
-	if a.dropKey {
+func (b builder) keptKey(columns []model.Column) []string {
+	if b.dropKey {
 		return nil
 	}
+	oldKey := slices.DeleteFunc(slices.Clone(b.old), func(c model.Column) bool { return !c.Key || c.RowEnd })
 	var key []string
 	for _, c := range columns {
 		origin := c.Name
-		for _, e := range edits {
+		for _, e := range b.edits {
 			if e.old != "" && strings.EqualFold(e.name, c.Name) {
 				origin = e.old
 			}
 		}
-		i := indexOf(old, origin)
-		if i >= 0 && old[i].Key && !old[i].RowEnd {
-			old = slices.Delete(slices.Clone(old), i, i+1)
+		if i := indexOf(oldKey, origin); i >= 0 {
+			oldKey = slices.Delete(oldKey, i, i+1)
 			key = append(key, c.Name)
 		}
 	}

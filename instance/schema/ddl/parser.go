@@ -32,7 +32,9 @@ func (s *columnSpec) parse(definition string, session *Session) error {
 	}
 	for _, option := range column.Options {
 		switch option.Tp {
-		case ast.ColumnOptionNotNull, ast.ColumnOptionAutoIncrement:
+		case ast.ColumnOptionAutoIncrement:
+			s.null, s.autoIncrement = nullForbidden, true
+		case ast.ColumnOptionNotNull:
 			s.null = nullForbidden
 		case ast.ColumnOptionNull:
 			s.null = nullAllowed

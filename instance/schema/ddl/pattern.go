@@ -12,7 +12,7 @@ import (
 // accept moves past the first of the patterns that matches here, and reports whether one did.
 //
 // A pattern is a list of elements, each matching one token: a keyword or symbol, "?" for any token, "()" for a group,
-// "''" for a string, or alternatives such as "INDEX|KEY". An element in square brackets is optional.
+// "<string>" for a string, or alternatives such as "INDEX|KEY". An element in square brackets is optional.
 func (c *scanner) accept(patterns ...string) bool {
 	return slices.ContainsFunc(patterns, c.acceptOne)
 }
@@ -43,7 +43,7 @@ func (t token) matches(element string) bool {
 		return t.kind != end
 	case "()":
 		return t.kind == group
-	case "''":
+	case "<string>":
 		return t.kind == literal
 	}
 	for choice := range strings.SplitSeq(element, "|") {

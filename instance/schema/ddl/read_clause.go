@@ -3,6 +3,8 @@ package ddl
 import (
 	"cmp"
 	"strings"
+
+	"github.com/canal-server/canal-server/instance/schema/model"
 )
 
 // tableOptions are the ways in which a list of options starts in ALTER TABLE. Storage engines may add "name = value".
@@ -23,6 +25,9 @@ var harmlessClauses = []string{
 // readClause reads a clause of ALTER TABLE.
 func (a *alteration) readClause(c *scanner) error {
 	switch {
+	case c.at("ALTER [COLUMN] ? SET VISIBLE|INVISIBLE"):
+		c.accept("ALTER [COLUMN]")
+		a.altersRowID = strings.EqualFold(c.name(), model.RowID) || a.altersRowID
 	case c.at(harmlessClauses...):
 	case c.accept("ADD SYSTEM VERSIONING"):
 		a.addVersioning = true
@@ -42,6 +47,9 @@ func (a *alteration) readClause(c *scanner) error {
 		return a.readRename(c)
 	case c.accept("CONVERT TO"):
 		for a.convert.read(c) {
+		}
+		if !c.session.Server.MariaDB {
+			a.charset = charsetChoice{} // on MySQL the later clause sets the default
 		}
 		return cmp.Or(a.convert.err, a.readOptions(c))
 	case c.at("? ="):
@@ -174,7 +182,9 @@ func (c *scanner) skipReference() (cascades bool) {
 func (a *alteration) readOptions(c *scanner) error {
 	for !c.done() {
 		switch {
-		case a.charset.read(c), c.accept("= ?", "TABLESPACE|ENGINE|UNION [=] ?"):
+		case a.charset.read(c), c.accept("= ?", "TABLESPACE|UNION [=] ?"):
+		case c.accept("ENGINE [=]"):
+			a.setsEngine, a.otherEngine = true, !strings.EqualFold(c.take().unquoted(), "InnoDB")
 		case c.accept("WITH SYSTEM VERSIONING"):
 			a.addVersioning = true
 		case c.at("CREATE|DROP|ALTER"), c.kind == symbol && strings.ContainsAny(c.text, "()'\"`"):

@@ -14,6 +14,7 @@ type columnSpec struct {
 	key     bool
 	// generated marks a computed column, rowStart and rowEnd those of MariaDB's explicit system versioning.
 	generated, rowStart, rowEnd bool
+	invisible, autoIncrement    bool
 }
 
 type nullability uint8
@@ -43,13 +44,11 @@ var (
 	maxDBRespellings = []respelling{{"TIMESTAMP", "DATETIME", ""}}
 )
 
-// plainTypes are unknown to the parser and have no parameters.
-const plainTypes = "GEOMETRY|POINT|LINESTRING|POLYGON|MULTIPOINT|MULTILINESTRING|MULTIPOLYGON|" +
-	"GEOMETRYCOLLECTION|GEOMCOLLECTION|UUID|INET4|INET6"
+const spatialTypes = "GEOMETRY|POINT|LINESTRING|POLYGON|MULTIPOINT|MULTILINESTRING|MULTIPOLYGON|GEOMETRYCOLLECTION|GEOMCOLLECTION"
 
 // harmlessAttributes change nothing in a definition.
 var harmlessAttributes = []string{
-	"COMMENT|SRID|COLUMN_FORMAT|STORAGE ?", "VISIBLE|INVISIBLE|VIRTUAL|STORED|PERSISTENT", "UNIQUE [KEY]",
+	"COMMENT|SRID|COLUMN_FORMAT|STORAGE ?", "VISIBLE|VIRTUAL|STORED|PERSISTENT", "UNIQUE [KEY]",
 	"CHECK ()", "[NOT] ENFORCED", "NOT SECONDARY", "WITHOUT SYSTEM VERSIONING", "GENERATED ALWAYS",
 	"ENGINE_ATTRIBUTE|SECONDARY_ENGINE_ATTRIBUTE [=] ?", "? = ?", "COMPRESSED", "ENABLE",
 }
@@ -96,7 +95,8 @@ func (s *columnSpec) readTypeName(c *scanner) string {
 		c.accept("? .")
 	}
 	switch {
-	case c.at(plainTypes):
+	case c.at(spatialTypes, "UUID|INET4|INET6"):
+		// The parser lacks these, and they have no parameters.
 		s.name = strings.ToLower(c.name())
 		return "BLOB"
 	case c.accept("YEAR"):
@@ -138,6 +138,8 @@ func (s *columnSpec) readAttribute(c *scanner) bool {
 		s.charset.choose("ucs2")
 	case c.accept("BYTE"):
 		s.charset.choose(binaryCharset)
+	case c.accept("INVISIBLE"):
+		s.invisible = true
 	case c.accept("AS ROW START"):
 		s.rowStart = true
 	case c.accept("AS ROW END"):
@@ -183,7 +185,7 @@ func (c *scanner) skipValue() {
 	case c.accept("{"):
 		c.until("}")
 		c.take()
-	case strings.HasPrefix(c.text, "_") && c.accept("? X|B ''", "? ''"):
+	case strings.HasPrefix(c.text, "_") && c.accept("? X|B <string>", "? <string>"):
 	case strings.HasPrefix(c.text, "_") && c.at("? ?"):
 		if c.take(); !c.done() && isDigit(c.text[0]) {
 			c.take()
@@ -193,6 +195,6 @@ func (c *scanner) skipValue() {
 		for c.accept(". ?", "()") {
 		}
 	}
-	for c.accept("''") {
+	for c.accept("<string>") {
 	}
 }

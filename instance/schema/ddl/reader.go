@@ -183,9 +183,7 @@ func (r *reader) createDatabase(replace bool) {
 
 func (r *reader) alterDatabase() {
 	r.Subject = model.Name{Schema: r.session.Schema}
-	unnamed := r.at("DEFAULT|CHARACTER|CHAR|COLLATE|READ", "CHARSET|ENCRYPTION|COMMENT [=] ''", "CHARSET =") ||
-		r.at("CHARSET") && !r.at("CHARSET DEFAULT|CHARACTER|CHAR|CHARSET|COLLATE")
-	if !unnamed {
+	if !r.at("DEFAULT|CHARACTER|CHAR|COLLATE|READ", "? =", "? <string>") {
 		r.database()
 	}
 	if charset, given := r.databaseCharset(); given {

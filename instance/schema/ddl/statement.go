@@ -24,6 +24,8 @@ type Session struct {
 	ServerCharset string
 	// ExplicitTimestampDefaults is explicit_defaults_for_timestamp.
 	ExplicitTimestampDefaults bool
+	// Failed says that the query event carries an error code: the statement was logged for what it did before failing.
+	Failed bool
 }
 
 // The bits of sql_mode that change how DDL reads.
@@ -88,6 +90,9 @@ func Parse(sql string, s Session) *Statement {
 func parse(c scanner) *Statement {
 	r := reader{scanner: c, Statement: &Statement{server: c.session.Server}}
 	r.statement()
+	if c.session.Failed {
+		r.effects = afterFailure(r.effects)
+	}
 	return r.Statement
 }
 

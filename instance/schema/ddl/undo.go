@@ -26,6 +26,8 @@ func (a *alteration) undoFrom(after *model.Definition) (*model.Definition, error
 		before.Charset = ""
 	}
 	before.Versioned = after.Versioned && !a.addVersioning || a.dropVersioning
+	// An engine that was set may have been set to what it was, so this claims too little at worst.
+	before.GeneratedKey = after.GeneratedKey && !a.setsEngine && !a.altersRowID && before.StartsWithRowID()
 
 	again, err := a.applyTo(&before, "")
 	if err != nil || checkNames(before.Columns) != nil || !slices.EqualFunc(again.Columns, after.Columns, sameName) {

@@ -28,16 +28,20 @@ type reader struct {
 }
 
 func (r *reader) queries() []query {
-	rowEnd := "0"
+	// Whether a column is a row end, and whether it could be a generated key.
+	roles := "0, COLUMN_NAME = '" + model.RowID + "' AND EXTRA = 'auto_increment INVISIBLE'"
 	if r.server.MariaDB {
-		rowEnd = "GENERATION_EXPRESSION <=> 'ROW END'"
+		roles = "GENERATION_EXPRESSION <=> 'ROW END', 0"
 	}
 	return []query{
 		{"SCHEMATA", "SCHEMA_NAME", "DEFAULT_CHARACTER_SET_NAME", "", r.database},
-		{"TABLES", "TABLE_SCHEMA", "TABLE_NAME, TABLE_COLLATION, TABLE_TYPE", " AND TABLE_TYPE NOT IN ('VIEW', 'TEMPORARY')", r.table},
+		{
+			"TABLES", "TABLE_SCHEMA", "TABLE_NAME, TABLE_COLLATION, TABLE_TYPE, ENGINE",
+			" AND TABLE_TYPE NOT IN ('VIEW', 'TEMPORARY')", r.table,
+		},
 		{
 			"COLUMNS", "TABLE_SCHEMA",
-			"TABLE_NAME, ORDINAL_POSITION, COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, IS_NULLABLE = 'YES', " + rowEnd, "", r.column,
+			"TABLE_NAME, ORDINAL_POSITION, COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, IS_NULLABLE = 'YES', " + roles, "", r.column,
 		},
 		// COLUMN_KEY will not do: it says PRI for a NOT NULL unique key too.
 		{"STATISTICS", "TABLE_SCHEMA", "TABLE_NAME, COLUMN_NAME", " AND INDEX_NAME = 'PRIMARY'", r.keyPart},
@@ -69,7 +73,9 @@ func (r *reader) database(row row) {
 
 func (r *reader) table(row row) {
 	r.definitions[r.tableName(row)] = &model.Definition{
-		Charset: r.charset(row.bytes(2)), Versioned: row.text(3) == "SYSTEM VERSIONED",
+		Charset: r.charset(row.bytes(2)),
+		// These two hold until the columns say otherwise.
+		Versioned: row.text(3) == "SYSTEM VERSIONED", GeneratedKey: row.text(4) == "InnoDB",
 	}
 }
 
@@ -89,6 +95,7 @@ func (r *reader) column(row row) {
 	}
 	table.Columns[position-1] = c
 	table.Versioned = table.Versioned && !c.RowEnd
+	table.GeneratedKey = table.GeneratedKey && (position > 1 || row.number(8) != 0)
 }
 
 // storageNote matches what MariaDB appends to a type, such as /* mariadb-5.3 */ or /*M!100301 COMPRESSED*/.
@@ -130,6 +137,7 @@ func (r *reader) finish() {
 		case len(table.Columns) == 0 || slices.Contains(table.Columns, model.Column{}):
 			*table = model.Definition{Unknown: "the server does not show all its columns; grant SELECT on the whole table"}
 		default:
+			table.GeneratedKey = table.GeneratedKey && table.StartsWithRowID()
 			table.Columns = slices.Clone(table.Columns) // without the spare room that appending left
 		}
 	}

@@ -32,6 +32,21 @@ type Definition struct {
 	Versioned bool `json:"versioned,omitempty"`
 	// Cascades marks a table that has, or once had, a foreign key with a CASCADE or SET NULL action.
 	Cascades bool `json:"cascades,omitempty"`
+	// GeneratedKey is set when the first column is known to be MySQL's generated invisible primary key.
+	GeneratedKey bool `json:"generatedKey,omitempty"`
+}
+
+// RowID is the name of MySQL's generated invisible primary key.
+const RowID = "my_row_id"
+
+// StartsWithRowID reports whether the first column has the name and type of a generated key, and is the whole key.
+func (d *Definition) StartsWithRowID() bool {
+	if len(d.Columns) == 0 {
+		return false
+	}
+	first := d.Columns[0]
+	return strings.EqualFold(first.Name, RowID) && first.Type == "bigint" && first.Unsigned && first.Key &&
+		!slices.ContainsFunc(d.Columns[1:], func(c Column) bool { return c.Key })
 }
 
 // Equal reports whether two definitions, either of which may be nil, say the same.
@@ -40,7 +55,7 @@ func (d *Definition) Equal(o *Definition) bool {
 		return d == o
 	}
 	return d.Unknown == o.Unknown && d.Charset == o.Charset && d.Versioned == o.Versioned &&
-		d.Cascades == o.Cascades && slices.Equal(d.Columns, o.Columns)
+		d.Cascades == o.Cascades && d.GeneratedKey == o.GeneratedKey && slices.Equal(d.Columns, o.Columns)
 }
 
 // Column is one declared column, in the order of the row image.

@@ -1,0 +1,37 @@
+// Command canal-server streams MySQL's binlog to Canal clients.
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	if err := rootCommand().Execute(); err != nil {
+		fmt.Fprintln(os.Stderr, "canal-server:", err)
+		os.Exit(1)
+	}
+}
+
+func rootCommand() *cobra.Command {
+	var confDir string
+	root := serveCommand(&confDir)
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.PersistentFlags().StringVar(&confDir, "conf", defaultConfDir(), "the `directory` that holds canal.properties or canal.toml")
+	root.AddCommand(configCommand(&confDir))
+	return root
+}
+
+func defaultConfDir() string {
+	binary, err := os.Executable()
+	if err != nil {
+		return "conf"
+	}
+	return filepath.Join(filepath.Dir(binary), "..", "conf")
+}

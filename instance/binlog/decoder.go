@@ -1,0 +1,224 @@
+// Package binlog turns a server's binlog events into the changes that one subscription receives.
+//
+// Only committed work comes out, in commit order, and the last event of each transaction carries the checkpoint
+// after it. Transactions stream through; only those whose outcome the binlog leaves open for a while are held.
+package binlog
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/canal-server/canal-server/instance/binlog/raw"
+	"github.com/canal-server/canal-server/instance/filter"
+	"github.com/canal-server/canal-server/instance/schema"
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+// Options say what to deliver, and where.
+type Options struct {
+	Filter *filter.Filter
+	Drop   Drop
+	// ClassifyByKeyword gives statements the classes of Canal's older classifier.
+	ClassifyByKeyword bool
+	ByGTID            bool
+	// Zone is the one in which TIMESTAMP values are shown.
+	Zone *time.Location
+	// SpillDir takes held transactions that outgrow memory. Empty is the system's temporary directory.
+	SpillDir string
+
+	Schema *schema.Tracker
+	// Put takes events, and may wait. It must not keep the slice.
+	Put func(context.Context, []change.Event) error
+	// Notice reports changes that the stream cannot show. It may be told the same thing many times.
+	Notice func(message string)
+	Log    *slog.Logger
+}
+
+// Drop lists the kinds of entry that are left out: Canal's filter switches.
+type Drop struct {
+	Inserts, Updates, Deletes bool
+	DDL, DML, DCL             bool
+	TransactionEntries        bool
+	// UnprovedTables drops the rows of a table whose columns cannot be proved, in place of halting.
+	UnprovedTables bool
+}
+
+// Events is a binlog that starts at a boundary.
+type Events interface {
+	// Next may return a nil event, to give its caller a turn.
+	Next() (*raw.Event, error)
+	// Ready reports whether Next would return without waiting.
+	Ready() bool
+}
+
+type decoder struct {
+	Options
+	ctx    context.Context
+	out    outbox
+	tables tables
+
+	// start is where the decoder began; at is the boundary before the open transaction.
+	start    change.Mark
+	at       change.Boundary
+	executed *raw.Executed
+	prepared []preparedXA
+
+	tx transaction
+}
+
+// transaction is the state of the open transaction.
+type transaction struct {
+	gtid *change.GTID
+	// step counts the events decoded. Those up to repeats have been delivered before.
+	step, repeats uint32
+	// begin waits for the first change that passes the filter, so that an empty transaction gives nothing.
+	begin change.Event
+	// shown is set once a consumer has been given part of the transaction.
+	shown bool
+	// preface holds the statement text or variables that go before the next change, if that passes the filter.
+	preface []change.Event
+	hold    hold
+}
+
+// Decode runs until an error, having put every whole transaction that came before it.
+func Decode(ctx context.Context, events Events, from change.Mark, options Options) error {
+	d := &decoder{Options: options, ctx: ctx, start: from, at: from.Boundary, executed: raw.NewExecuted(from.GTID), tables: newTables()}
+	d.out.put = func(events []change.Event) error { return options.Put(ctx, events) }
+	defer d.releaseHeld()
+	for {
+		e, err := events.Next()
+		if err == nil && e != nil {
+			err = d.accept(e)
+		}
+		if err != nil || !events.Ready() {
+			if err = errors.Join(err, d.out.flush()); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (d *decoder) accept(e *raw.Event) error {
+	if e.Opens {
+		d.reset()
+		if err := d.open(e); err != nil {
+			return err
+		}
+	}
+	if err := d.route(e); err != nil {
+		return err
+	}
+	if e.Closes {
+		d.close(e)
+		d.reset()
+	}
+	return d.out.flushIfFull()
+}
+
+// reset forgets the open transaction. If that has not ended, its server crashed while writing it.
+func (d *decoder) reset() {
+	d.out.retract()
+	d.tx.hold.events.Close()
+	d.tx = transaction{preface: d.tx.preface[:0]}
+	d.tables.endStatement()
+}
+
+func (d *decoder) open(e *raw.Event) (err error) {
+	switch {
+	case d.start.Delivered.File != "" && e.Position().Compare(d.start.Delivered) < 0:
+		d.tx.repeats = everyStep
+	case d.start.Step > 0:
+		// In another file it is another transaction: the source crashed and lost the one that was being read.
+		if e.Log.Name == d.start.File || e.Log.Name == d.start.Delivered.File {
+			d.tx.repeats, d.tx.shown = d.start.Step, true
+		}
+		d.start.Step = 0
+	}
+	if d.ByGTID {
+		d.tx.gtid, err = d.executed.Add(e)
+	}
+	return err
+}
+
+// everyStep marks a transaction that is read again only because a prepared one came before it.
+const everyStep = ^uint32(0)
+
+func (d *decoder) close(e *raw.Event) {
+	if e.End().Compare(d.at.Position) <= 0 {
+		return // the head of a file, which a dump repeats
+	}
+	d.at = e.Boundary(d.executed.String())
+	if d.at.Compare(d.start.Delivered) <= 0 {
+		return
+	}
+	checkpoint := d.start.Checkpoint
+	checkpoint.Boundary, checkpoint.Delivered = d.resumeBoundary(), change.Position{}
+	if len(d.prepared) > 0 {
+		checkpoint.Delivered = d.at.Position
+	}
+	d.out.seal(&checkpoint)
+}
+
+// decode handles an event that is known to have taken effect.
+func (d *decoder) decode(e *raw.Event) error {
+	d.tx.step++
+	switch {
+	case e.Control == raw.NoControl && (e.Type == raw.TypeQuery || e.Type == raw.TypeLoadQuery):
+		return d.statement(e)
+	case d.tx.repeats == everyStep:
+	case e.HasRows():
+		return d.rows(e)
+	case e.Type == raw.TypeTableMap:
+		return d.tableMap(e)
+	case e.Type == raw.TypeQuery && (e.Control == raw.Begin || e.Control == raw.XAStart):
+		query, err := e.Query()
+		d.tx.begin = d.event(change.Begin, e)
+		d.tx.begin.ID = uint64(query.ThreadID)
+		return err
+	case e.IsCommit() || e.Type == raw.TypeXAPrepare || e.Control == raw.XACommit:
+		d.commit(e)
+	case e.Type == raw.TypeRowsQuery || e.Type == raw.TypeAnnotateRows:
+		return d.rowsQuery(e)
+	case e.Type == raw.TypeIntVar || e.Type == raw.TypeRand || e.Type == raw.TypeUserVar:
+		return d.variable(e)
+	case e.Type == raw.TypeIncident:
+		return change.Haltf("the source logged an incident at %s: it made changes that it could not write to the binlog; "+
+			"reload the consumer, and move the cursor to %s", e.Position(), e.End())
+	case !e.Ignorable():
+		return change.Haltf("the event at %s has type %d, which this release cannot read; upgrade canal-server", e.Position(), e.Type)
+	}
+	return nil
+}
+
+func (d *decoder) commit(e *raw.Event) {
+	if !d.tx.shown || d.Drop.TransactionEntries {
+		return
+	}
+	commit := d.event(change.Commit, e)
+	if e.Type == raw.TypeXID {
+		commit.ID = e.XID()
+	}
+	d.emit(&commit)
+}
+
+func (d *decoder) event(kind change.Kind, e *raw.Event) change.Event {
+	return change.Event{Kind: kind, Step: d.tx.step, Time: e.Time, ServerID: e.ServerID, Length: e.Length, Offset: e.Offset, Log: e.Log, GTID: d.tx.gtid}
+}
+
+// show emits a change, after the beginning of its transaction.
+func (d *decoder) show(event *change.Event) {
+	if d.tx.begin.Kind == change.Begin && !d.Drop.TransactionEntries {
+		d.emit(&d.tx.begin)
+		d.tx.begin.Kind = change.Progress
+	}
+	d.tx.shown = true
+	d.emit(event)
+}
+
+func (d *decoder) emit(event *change.Event) {
+	if event.Step > d.tx.repeats {
+		d.out.add(event)
+	}
+}

@@ -1,0 +1,89 @@
+package binlog
+
+import (
+	"bytes"
+
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+const (
+	// batchSize is how many bytes of events are handed over at once when more keep coming.
+	// It is also the size from which a transaction is handed over before its end.
+	batchSize = 256 << 10
+	// slabSize is the unit in which row images are allocated.
+	slabSize = 64 << 10
+)
+
+// outbox gathers events into batches, because a lock for each would cost as much as decoding it.
+type outbox struct {
+	put func([]change.Event) error
+
+	events []change.Event
+	// sealed counts the events of finished transactions.
+	sealed int
+	// sealedSize and openSize are the bytes of those and of the rest.
+	sealedSize, openSize int
+	// streaming is set once part of the open transaction has been put.
+	streaming bool
+
+	slab []byte
+}
+
+// keep copies row images out of the read buffer.
+func (o *outbox) keep(rows []byte) []byte {
+	if len(rows) > slabSize/4 {
+		return bytes.Clone(rows)
+	}
+	if len(rows) > cap(o.slab)-len(o.slab) {
+		o.slab = make([]byte, 0, slabSize)
+	}
+	o.slab = append(o.slab, rows...)
+	return o.slab[len(o.slab)-len(rows) : len(o.slab) : len(o.slab)]
+}
+
+func (o *outbox) add(event *change.Event) {
+	o.events = append(o.events, *event)
+	o.openSize += event.Size()
+}
+
+// seal ends the open transaction.
+func (o *outbox) seal(resume *change.Checkpoint) {
+	last := len(o.events) - 1
+	if last < o.sealed && (last < 0 || o.events[last].Kind != change.Progress) {
+		o.events = append(o.events, change.Event{Kind: change.Progress})
+		last++
+	}
+	o.events[last].Resume = resume
+	o.sealed, o.sealedSize, o.openSize = len(o.events), o.sealedSize+o.openSize, 0
+}
+
+// retract drops the open transaction, and reports whether none of it had been put.
+func (o *outbox) retract() (wholly bool) {
+	clear(o.events[o.sealed:])
+	wholly = !o.streaming
+	o.events, o.openSize, o.streaming = o.events[:o.sealed], 0, false
+	return wholly
+}
+
+func (o *outbox) flushIfFull() error {
+	if o.sealedSize < batchSize && o.openSize < batchSize {
+		return nil
+	}
+	return o.flush()
+}
+
+// flush puts the finished transactions, and the open one if it has grown large.
+func (o *outbox) flush() error {
+	ready := o.sealed
+	if o.openSize >= batchSize {
+		ready, o.openSize, o.streaming = len(o.events), 0, true
+	}
+	if ready == 0 {
+		return nil
+	}
+	err := o.put(o.events[:ready])
+	left := copy(o.events, o.events[ready:])
+	clear(o.events[left:])
+	o.events, o.sealed, o.sealedSize = o.events[:left], 0, 0
+	return err
+}

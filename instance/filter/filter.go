@@ -1,0 +1,128 @@
+// Package filter decides which tables and columns a subscription receives.
+// A client's filter can replace the white list, but never the black list or the field filters.
+package filter
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+// Options are the lists as Canal's settings write them.
+type Options struct {
+	Tables, BlockedTables string
+	Fields, BlockedFields string
+	// Strict keeps Tables in force beside a client's filter.
+	Strict bool
+}
+
+// Filter is immutable.
+type Filter struct {
+	allowed, blocked, client     *Patterns
+	allowedFields, blockedFields fieldLists
+	strict                       bool
+}
+
+// New compiles the configured lists.
+func New(options Options) (f *Filter, err error) {
+	f = &Filter{strict: options.Strict}
+	if f.allowed, err = Compile(options.Tables); err != nil {
+		return nil, fmt.Errorf("canal.instance.filter.regex: %w", err)
+	}
+	if f.blocked, err = Compile(options.BlockedTables); err != nil {
+		return nil, fmt.Errorf("canal.instance.filter.black.regex: %w", err)
+	}
+	if f.allowedFields, err = parseFieldLists(options.Fields); err != nil {
+		return nil, fmt.Errorf("canal.instance.filter.field: %w", err)
+	}
+	if f.blockedFields, err = parseFieldLists(options.BlockedFields); err != nil {
+		return nil, fmt.Errorf("canal.instance.filter.black.field: %w", err)
+	}
+	return f, nil
+}
+
+// WithClient returns the filter of a client that subscribed with a list of its own.
+func (f Filter) WithClient(list string) (_ *Filter, err error) {
+	f.client, err = Compile(list)
+	return &f, err
+}
+
+// Verdict is what becomes of a table.
+type Verdict uint8
+
+// The verdicts. The last two are for a table that a client asked for and the configured white list leaves out.
+const (
+	Dropped Verdict = iota
+	Delivered
+	DeliveredBeyondList
+	WithheldByList
+)
+
+// Passes reports whether the table's changes are delivered.
+func (v Verdict) Passes() bool { return v == Delivered || v == DeliveredBeyondList }
+
+// Table judges a table.
+func (f *Filter) Table(schema, table string) (Verdict, error) {
+	var failure error
+	matches := func(p *Patterns, ifEmpty bool) bool {
+		found, err := p.Match(schema + "." + table)
+		if err != nil {
+			failure = change.Haltf("%w", err)
+		}
+		return found || (p == nil && ifEmpty)
+	}
+	verdict := Dropped
+	switch {
+	case matches(f.blocked, false) || !matches(f.client, true):
+	case matches(f.allowed, true):
+		verdict = Delivered
+	case f.client != nil && f.strict:
+		verdict = WithheldByList
+	case f.client != nil:
+		verdict = DeliveredBeyondList
+	}
+	return verdict, failure
+}
+
+// Column reports whether a column is delivered. As in Canal, a table's white list makes its black list void.
+func (f *Filter) Column(schema, table, column string) bool {
+	key, column := fieldKey(schema, table), strings.ToLower(column)
+	if allowed, listed := f.allowedFields[key]; listed {
+		return allowed[column]
+	}
+	return !f.blockedFields[key][column]
+}
+
+// HidesColumns reports whether a field filter names the table.
+func (f *Filter) HidesColumns(schema, table string) bool {
+	key := fieldKey(schema, table)
+	return f.allowedFields[key] != nil || f.blockedFields[key] != nil
+}
+
+// fieldLists holds sets of columns by table, all in lower case.
+type fieldLists map[string]map[string]bool
+
+func fieldKey(schema, table string) string { return strings.ToLower(schema + "." + table) }
+
+// parseFieldLists refuses an item that Canal would ignore, since that would send a column meant to be hidden.
+func parseFieldLists(text string) (fieldLists, error) {
+	lists := fieldLists{}
+	for item := range strings.SplitSeq(strings.ToLower(text), ",") {
+		if item = strings.TrimSpace(item); item == "" {
+			continue
+		}
+		table, columns, _ := strings.Cut(item, ":")
+		table = strings.TrimSpace(table)
+		if strings.Count(item, ":") != 1 || !strings.Contains(table, ".") || strings.TrimSpace(columns) == "" {
+			return nil, fmt.Errorf("write %q as schema.table:column/column", item)
+		}
+		if lists[table] == nil {
+			lists[table] = map[string]bool{}
+		}
+		for column := range strings.SplitSeq(columns, "/") {
+			lists[table][strings.TrimSpace(column)] = true
+		}
+	}
+	return lists, nil
+}

@@ -1,0 +1,76 @@
+package filter
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dlclark/regexp2/v2"
+)
+
+// matchTimeout stops an expression that backtracks without end.
+const matchTimeout = time.Second
+
+// Patterns is a list of expressions in Canal's dialect: Perl's, ignoring case, each matching a whole name.
+// Go's own engine lacks the look-ahead that Canal's users write. A nil Patterns is an empty list.
+type Patterns struct {
+	expression *regexp2.Regexp
+}
+
+// Compile reads a comma-separated list.
+func Compile(list string) (*Patterns, error) {
+	pieces := split(list)
+	if len(pieces) == 0 {
+		return nil, nil
+	}
+	for _, piece := range pieces {
+		if _, err := regexp2.Compile(piece); err != nil {
+			return nil, fmt.Errorf("%q is not a regular expression: %w", piece, err)
+		}
+	}
+	expression, err := regexp2.Compile(`\A(?:(?:`+strings.Join(pieces, `)|(?:`)+`))\z`, regexp2.IgnoreCase|regexp2.Singleline)
+	if err != nil {
+		return nil, err
+	}
+	expression.MatchTimeout = matchTimeout
+	return &Patterns{expression}, nil
+}
+
+// Match reports whether any expression matches name.
+func (p *Patterns) Match(name string) (bool, error) {
+	if p == nil {
+		return false, nil
+	}
+	matches, err := p.expression.MatchString(name)
+	if err != nil {
+		return false, fmt.Errorf("matching %s against a table filter took over %s; simplify its nested repetitions", name, matchTimeout)
+	}
+	return matches, nil
+}
+
+// split cuts at commas, except those that are part of an expression, as in t_\d{1,2}.
+func split(list string) (pieces []string) {
+	start, depth, inClass := 0, 0, false
+	cut := func(end int) {
+		if piece := strings.TrimSpace(list[start:end]); piece != "" {
+			pieces = append(pieces, piece)
+		}
+		start = end + 1
+	}
+	for i := 0; i < len(list); i++ {
+		switch c := list[i]; {
+		case c == '\\':
+			i++
+		case inClass || c == '[':
+			inClass = c != ']'
+		case c == '(' || c == '{':
+			depth++
+		case c == ')' || c == '}':
+			depth--
+		case c == ',' && depth <= 0:
+			cut(i)
+		}
+	}
+	cut(len(list))
+	return pieces
+}

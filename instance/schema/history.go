@@ -1,0 +1,221 @@
+// Package schema knows which definition each row was written under.
+//
+// A History holds every table's definitions by binlog position, so any number of readers can be at different
+// places and a statement can be read twice. A Tracker serves one reader: it applies DDL, checks each table map
+// against the history, and looks ahead in the binlog for what the history lacks. What cannot be proved halts.
+package schema
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/canal-server/canal-server/instance/schema/model"
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+// revision is a table's or database's definition from a position on. It is also a line of the journal.
+type revision struct {
+	Name model.Name      `json:"name"`
+	At   change.Position `json:"at,omitzero"`
+	// Doubts counts what the definition leaves unknown.
+	Doubts int `json:"doubts,omitempty"`
+	// Definition stays encoded: most tables are never read, and text costs the collector nothing. Empty means dropped.
+	Definition json.RawMessage `json:"definition,omitempty"`
+}
+
+func newRevision(name model.Name, at change.Position, definition *model.Definition) revision {
+	r := revision{Name: name, At: at, Doubts: doubts(definition)}
+	if definition != nil {
+		r.Definition, _ = json.Marshal(definition) // it is only strings and booleans
+	}
+	return r
+}
+
+func doubts(definition *model.Definition) (count int) {
+	switch {
+	case definition == nil:
+		return 0
+	case definition.Unknown != "":
+		return math.MaxInt32
+	case definition.Charset == "":
+		count++
+	}
+	for _, column := range definition.Columns {
+		if column.Type == "" || (isText(column.Type) && column.Charset == "") {
+			count++
+		}
+	}
+	return count
+}
+
+func (r revision) decode() *model.Definition {
+	if len(r.Definition) == 0 {
+		return nil
+	}
+	definition := new(model.Definition)
+	if err := json.Unmarshal(r.Definition, definition); err != nil {
+		return &model.Definition{Unknown: "its stored definition cannot be read: " + err.Error()}
+	}
+	return definition
+}
+
+// History is the definitions of one server's tables through an unbroken stretch of its binlog.
+type History struct {
+	id string
+
+	mu sync.Mutex
+	// start is the earliest position that the history covers.
+	start change.Position
+	// revisions are by schema, then by table, in order of position.
+	revisions map[string]map[string][]revision
+	unsaved   []revision
+}
+
+func newHistory(id string, start change.Position) *History {
+	return &History{id: id, start: start, revisions: map[string]map[string][]revision{}}
+}
+
+func (h *History) covers(at change.Position) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.start.Compare(at) <= 0
+}
+
+func search(revisions []revision, at change.Position) (index int, found bool) {
+	return slices.BinarySearchFunc(revisions, at, func(r revision, at change.Position) int { return r.At.Compare(at) })
+}
+
+// inForce returns the last revision at or before a position. The zero revision stands for none.
+func inForce(revisions []revision, at change.Position) revision {
+	i, found := search(revisions, at)
+	switch {
+	case found:
+		return revisions[i]
+	case i > 0:
+		return revisions[i-1]
+	}
+	return revision{}
+}
+
+// record stores what a statement did. Where the same statement is already recorded, the surer result stays.
+func (h *History) record(r revision) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	old := inForce(h.revisions[r.Name.Schema][r.Name.Table], r.At)
+	if old.Name != r.Name || old.At != r.At || (r.Doubts <= old.Doubts && !slices.Equal(r.Definition, old.Definition)) {
+		h.add(r)
+	}
+}
+
+// improve stores a definition where the one in force is missing or less sure.
+func (h *History) improve(r revision) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if old := inForce(h.revisions[r.Name.Schema][r.Name.Table], r.At); len(old.Definition) == 0 || r.Doubts < old.Doubts {
+		h.add(r)
+	}
+}
+
+// correct stores a definition in place of one that has turned out to be wrong.
+func (h *History) correct(r revision) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.add(r)
+}
+
+func (h *History) add(r revision) {
+	h.insert(r)
+	h.unsaved = append(h.unsaved, r)
+}
+
+func (h *History) insert(r revision) {
+	tables := h.revisions[r.Name.Schema]
+	if tables == nil {
+		tables = map[string][]revision{}
+		h.revisions[r.Name.Schema] = tables
+	}
+	if i, found := search(tables[r.Name.Table], r.At); found {
+		tables[r.Name.Table][i] = r
+	} else {
+		tables[r.Name.Table] = slices.Insert(tables[r.Name.Table], i, r)
+	}
+}
+
+// all returns every revision. The caller holds mu.
+func (h *History) all() (all []revision) {
+	for _, tables := range h.revisions {
+		for _, revisions := range tables {
+			all = append(all, revisions...)
+		}
+	}
+	return all
+}
+
+// forget drops what no reader at or after cursor needs, but for the last keep changes, which serve a rewind.
+// The caller holds mu.
+func (h *History) forget(cursor change.Position, keep int) {
+	behind := slices.DeleteFunc(h.all(), func(r revision) bool { return r.At.Compare(h.start) <= 0 || r.At.Compare(cursor) > 0 })
+	if len(behind) <= keep {
+		return
+	}
+	slices.SortFunc(behind, func(a, b revision) int { return b.At.Compare(a.At) })
+	h.start = behind[keep].At
+	for schema, tables := range h.revisions {
+		for table, revisions := range tables {
+			first := inForce(revisions, h.start)
+			tables[table] = slices.Clone(slices.DeleteFunc(revisions, func(r revision) bool {
+				return r.At.Compare(h.start) <= 0 && (r.At != first.At || len(r.Definition) == 0)
+			}))
+			if len(tables[table]) == 0 {
+				delete(tables, table)
+			}
+		}
+		if len(tables) == 0 {
+			delete(h.revisions, schema)
+		}
+	}
+}
+
+// inForceAt returns the revisions in force at a position, moved to the start of time.
+func (h *History) inForceAt(at change.Position) (all []revision) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, tables := range h.revisions {
+		for _, revisions := range tables {
+			if r := inForce(revisions, at); len(r.Definition) > 0 {
+				r.At = change.Position{}
+				all = append(all, r)
+			}
+		}
+	}
+	return all
+}
+
+// catalog is a History as it stands once the event at a position has taken effect.
+type catalog struct {
+	history *History
+	at      change.Position
+}
+
+func (h *History) before(at change.Position) catalog {
+	return catalog{h, change.Position{File: at.File, Offset: at.Offset - 1}}
+}
+
+func (c catalog) Definition(name model.Name) *model.Definition {
+	c.history.mu.Lock()
+	defer c.history.mu.Unlock()
+	return inForce(c.history.revisions[name.Schema][name.Table], c.at).decode()
+}
+
+func (c catalog) Tables(schema string) (names []model.Name) {
+	c.history.mu.Lock()
+	defer c.history.mu.Unlock()
+	for table, revisions := range c.history.revisions[schema] {
+		if table != "" && len(inForce(revisions, c.at).Definition) > 0 {
+			names = append(names, model.Name{Schema: schema, Table: table})
+		}
+	}
+	return names
+}

@@ -1,0 +1,143 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/canal-server/canal-server/instance/binlog/raw"
+	"github.com/canal-server/canal-server/instance/schema/model"
+	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/internal/change/charset"
+)
+
+// sqlType is a type's name and what stands in its parentheses.
+type sqlType struct{ name, arguments string }
+
+func (t sqlType) String() string {
+	if t.arguments == "" {
+		return t.name
+	}
+	return t.name + "(" + t.arguments + ")"
+}
+
+// isExact reports whether a table map gives this type's arguments.
+func (t sqlType) isExact() bool {
+	return t.arguments != "" || t.name == "time" || t.name == "datetime" || t.name == "timestamp"
+}
+
+var typeNames = map[byte]string{
+	mysql.MYSQL_TYPE_TINY: "tinyint", mysql.MYSQL_TYPE_SHORT: "smallint", mysql.MYSQL_TYPE_INT24: "mediumint",
+	mysql.MYSQL_TYPE_LONG: "int", mysql.MYSQL_TYPE_LONGLONG: "bigint", mysql.MYSQL_TYPE_FLOAT: "float", mysql.MYSQL_TYPE_DOUBLE: "double",
+	mysql.MYSQL_TYPE_YEAR: "year", mysql.MYSQL_TYPE_DATE: "date", mysql.MYSQL_TYPE_TIME: "time", mysql.MYSQL_TYPE_TIME2: "time",
+	mysql.MYSQL_TYPE_DATETIME: "datetime", mysql.MYSQL_TYPE_DATETIME2: "datetime",
+	mysql.MYSQL_TYPE_TIMESTAMP: "timestamp", mysql.MYSQL_TYPE_TIMESTAMP2: "timestamp",
+	mysql.MYSQL_TYPE_ENUM: "enum", mysql.MYSQL_TYPE_SET: "set", mysql.MYSQL_TYPE_JSON: "json",
+	mysql.MYSQL_TYPE_GEOMETRY: "geometry", mysql.MYSQL_TYPE_VECTOR: "vector",
+}
+
+var blobSizes = map[uint16]string{1: "tiny", 3: "medium", 4: "long"}
+
+// typeOf names the type that a layout stores. Text is nil for a string of bytes.
+func typeOf(layout change.Layout, text *charset.Charset) sqlType {
+	fixed, large, length := "binary", "blob", int(layout.Size)
+	if layout.Storage == raw.CompressedVarchar {
+		length-- // the compression header
+	}
+	if text != nil {
+		fixed, large, length = "char", "text", length/text.MaxBytes
+	}
+	switch layout.Storage {
+	case mysql.MYSQL_TYPE_STRING:
+		return sqlType{fixed, strconv.Itoa(length)}
+	case mysql.MYSQL_TYPE_VARCHAR, raw.CompressedVarchar:
+		return sqlType{"var" + fixed, strconv.Itoa(length)}
+	case mysql.MYSQL_TYPE_BLOB, raw.CompressedBlob:
+		return sqlType{name: blobSizes[layout.Size] + large}
+	case mysql.MYSQL_TYPE_NEWDECIMAL:
+		return sqlType{"decimal", fmt.Sprintf("%d,%d", layout.Size, layout.Scale)}
+	case mysql.MYSQL_TYPE_BIT:
+		return sqlType{"bit", strconv.Itoa(int(layout.Size))}
+	}
+	t := sqlType{name: typeNames[layout.Storage]}
+	if t.name == "" {
+		t.name = fmt.Sprintf("type %d", layout.Storage)
+	}
+	if layout.Scale > 0 {
+		t.arguments = strconv.Itoa(int(layout.Scale))
+	}
+	return t
+}
+
+func isText(dataType string) bool {
+	return strings.HasSuffix(dataType, "char") || strings.HasSuffix(dataType, "text")
+}
+
+func isInteger(dataType string) bool {
+	return slices.Contains([]string{"tinyint", "smallint", "mediumint", "int", "bigint"}, dataType)
+}
+
+func isNumber(dataType string) bool {
+	return isInteger(dataType) || dataType == "float" || dataType == "double" || dataType == "decimal"
+}
+
+func isOldTime(storage byte) bool {
+	return storage == mysql.MYSQL_TYPE_TIME || storage == mysql.MYSQL_TYPE_DATETIME || storage == mysql.MYSQL_TYPE_TIMESTAMP
+}
+
+// loggedCharset returns nil for bytes, and where no character set was logged.
+func loggedCharset(logged raw.Column) *charset.Charset {
+	if text, known := charset.OfCollation(logged.Collation); known && text.Name != "binary" {
+		return text
+	}
+	return nil
+}
+
+var geometryNames = []string{"geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geomcollection"}
+
+// withLoggedType completes a column that is known by name only, if the table map says enough to read its values.
+// Display widths are not logged, so the type is spelled without one.
+func withLoggedType(column model.Column, logged raw.Column, hasSigns bool, server model.Server) (model.Column, error) {
+	text := loggedCharset(logged)
+	t := typeOf(logged.Layout, text)
+	_, knownCollation := charset.OfCollation(logged.Collation)
+	isString := strings.HasSuffix(t.name, "binary") || strings.HasSuffix(t.name, "blob")
+	if (isInteger(t.name) && !hasSigns) || (isString && !knownCollation) || (server.MariaDB && isOldTime(logged.Storage)) {
+		return column, errors.New("its type is not known, and the binlog does not give it")
+	}
+	if t.name == "geometry" && logged.Geometry >= 0 && logged.Geometry < len(geometryNames) {
+		t.name = geometryNames[logged.Geometry]
+	}
+	var members []string
+	for _, member := range logged.Members {
+		if text != nil {
+			member = text.AppendUTF8(nil, member)
+		}
+		members = append(members, "'"+strings.ReplaceAll(Text(member), "'", "''")+"'")
+		t.arguments = strings.Join(members, ",")
+	}
+	column.Type, column.Declared, column.Unsigned = t.name, t.String(), logged.Unsigned
+	if logged.Unsigned {
+		column.Declared += " unsigned"
+	}
+	return column, nil
+}
+
+// loggedDefinition makes a definition from the names in a table map. It returns nil where they were not logged.
+func loggedDefinition(tableMap *raw.TableMap, server model.Server) *model.Definition {
+	if !tableMap.HasNames {
+		return nil
+	}
+	definition := new(model.Definition)
+	for _, logged := range tableMap.Columns {
+		if server.MariaDB && strings.HasPrefix(logged.Name, "DB_ROW_HASH_") {
+			break
+		}
+		definition.Columns = append(definition.Columns, model.Column{Name: logged.Name, Key: logged.Key, Nullable: logged.Nullable})
+	}
+	return definition
+}

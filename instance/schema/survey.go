@@ -1,0 +1,142 @@
+package schema
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/client"
+
+	"github.com/canal-server/canal-server/instance/binlog/raw"
+	"github.com/canal-server/canal-server/instance/schema/ddl"
+	"github.com/canal-server/canal-server/instance/schema/live"
+	"github.com/canal-server/canal-server/instance/schema/model"
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+// unsettled is why a table is unknown when DDL on it ran while the definitions were being read. Asking again cures it.
+const unsettled = "it was being changed while its definition was read"
+
+// survey is what today's definitions and the DDL in the binlog prove about the past.
+type survey struct {
+	// initial holds the definitions at the position that was asked about.
+	initial model.Definitions
+	// later holds the result of each statement since.
+	later []revision
+	// blurredBy names the earliest statement that left a table's columns known by name only.
+	blurredBy map[model.Name]string
+}
+
+// survey reads today's definitions and undoes, newest first, the DDL that the binlog holds after a position.
+// Reading starts at from, which is not after it.
+func (t *Tracker) survey(ctx context.Context, from change.Boundary, at change.Position) (*survey, error) {
+	before, err := t.server.End(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &survey{blurredBy: map[model.Name]string{}}
+	err = t.server.Query(ctx, func(conn *client.Conn) (err error) {
+		s.initial, err = live.Read(conn, t.dialect)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the table definitions: %w", err)
+	}
+	after, err := t.server.End(ctx)
+	if err != nil {
+		return nil, err
+	}
+	statements, err := t.statementsBetween(ctx, from, after)
+	if err != nil {
+		return nil, err
+	}
+	for _, statement := range slices.Backward(statements) {
+		switch parsed := statement.Parse(); {
+		case statement.At.Compare(at) <= 0:
+		case statement.At.Compare(before) >= 0:
+			s.initial.Update(unknowns(parsed, t.dialect, unsettled))
+			if parsed.Subject.Table == "" && parsed.Subject.Schema != "" {
+				s.initial[t.dialect.Fold(parsed.Subject)] = &model.Definition{Unknown: unsettled}
+			}
+		default:
+			s.undo(statement, parsed)
+		}
+	}
+	return s, nil
+}
+
+func (t *Tracker) statementsBetween(ctx context.Context, from change.Boundary, end change.Position) (statements []*Statement, err error) {
+	if from.Position == end {
+		return nil, nil
+	}
+	for e, err := range t.server.Scan(ctx, from) {
+		if err != nil {
+			return nil, err
+		}
+		if e.Type != raw.TypeQuery || e.Control != raw.NoControl {
+			if e.Closes && e.End().Compare(end) >= 0 {
+				break
+			}
+			continue
+		}
+		statement, err := t.Statement(e)
+		if err != nil {
+			return nil, err
+		}
+		if statement != nil && statement.At.Compare(end) < 0 && statement.Parse().ChangesDefinitions() {
+			statements = append(statements, statement)
+		}
+	}
+	return statements, nil
+}
+
+func (s *survey) undo(statement *Statement, parsed *ddl.Statement) {
+	obstacle := fmt.Sprintf("the later statement %q at %s cannot be undone", excerpt(statement.SQL), statement.At)
+	changes := parsed.Undo(s.initial)
+	if statement.Failed {
+		changes = unknowns(parsed, statement.Session.Server, obstacle)
+	}
+	var inherited []string
+	for _, c := range changes {
+		switch after := s.initial[c.Name]; {
+		case after == nil:
+		case after.Unknown == "":
+			s.later = append(s.later, newRevision(c.Name, statement.At, after))
+		default:
+			inherited = append(inherited, after.Unknown)
+		}
+	}
+	for i, c := range changes {
+		switch {
+		case c.Definition == nil || slices.Contains(inherited, c.Definition.Unknown):
+		case c.Definition.Unknown != "":
+			changes[i].Definition = &model.Definition{Unknown: obstacle}
+		case doubts(c.Definition) > doubts(s.initial[c.Name]):
+			s.blurredBy[c.Name] = obstacle
+		}
+	}
+	s.initial.Update(changes)
+}
+
+// whyMissing explains a table that the survey did not find.
+func (s *survey) whyMissing(name model.Name) string {
+	if database := s.initial[model.Name{Schema: name.Schema}]; database != nil && database.Unknown != "" {
+		return database.Unknown
+	}
+	return "the source does not show it; the account may lack SELECT on it"
+}
+
+// excerpt shortens a statement for a message. It stops before any string, which may be a password.
+func excerpt(sql string) string {
+	const limit = 160
+	whole := strings.Join(strings.Fields(sql), " ")
+	short := fmt.Sprintf("%.*s", limit, whole)
+	if quote := strings.IndexAny(short, `'"`); quote >= 0 {
+		short = short[:quote]
+	}
+	if short != whole {
+		short += "..."
+	}
+	return short
+}

@@ -1,0 +1,105 @@
+package schema
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/go-mysql-org/go-mysql/client"
+
+	"github.com/canal-server/canal-server/instance/schema/ddl"
+	"github.com/canal-server/canal-server/instance/schema/live"
+	"github.com/canal-server/canal-server/instance/schema/model"
+	"github.com/canal-server/canal-server/instance/source"
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+// Options are what a Tracker works with.
+type Options struct {
+	Archive *Archive
+	// SuppliedDir is where an operator puts the definitions that cannot be proved.
+	SuppliedDir string
+	Log         *slog.Logger
+}
+
+// Tracker serves one reader of one server.
+type Tracker struct {
+	Options
+	server  *source.Server
+	dialect model.Server
+	history *History
+}
+
+// Track finds or makes the history for a reader that starts at a checkpoint, and names it there.
+// Previous is the last checkpoint of ours that led to this one, if there is any.
+func Track(ctx context.Context, server *source.Server, at *change.Checkpoint, previous change.Checkpoint, options Options) (*Tracker, error) {
+	t := &Tracker{Options: options, server: server}
+	err := server.Query(ctx, func(conn *client.Conn) (err error) {
+		t.dialect, err = live.Describe(conn)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	known, err := t.Archive.find(previous.History)
+	switch {
+	case err != nil:
+		return nil, err
+	case known != nil && at.Source == previous.Source && known.covers(at.Position) && notAfter(at.Boundary, previous.Boundary):
+		t.history = known
+	case known != nil && at.GTID != "" && at.GTID == previous.GTID:
+		// The same transactions in another binlog: the same definitions, at other positions.
+		t.history = t.Archive.create(change.Position{}, known.inForceAt(previous.Position))
+	default:
+		if t.history, err = t.newHistory(ctx, at.Boundary); err != nil {
+			return nil, err
+		}
+	}
+	at.History = t.history.id
+	return t, nil
+}
+
+// notAfter also looks at the files' ages, because a reset binlog uses its positions again.
+func notAfter(a, b change.Boundary) bool {
+	return a.File != "" && a.Compare(b.Position) <= 0 && a.FileCreated <= b.FileCreated
+}
+
+func (t *Tracker) newHistory(ctx context.Context, from change.Boundary) (*History, error) {
+	t.Log.Info("no schema history covers the start: reading the definitions and looking ahead for DDL")
+	found, err := t.survey(ctx, from, change.Position{})
+	if err != nil {
+		return nil, err
+	}
+	revisions := found.later
+	for name, definition := range found.initial {
+		revisions = append(revisions, newRevision(name, change.Position{}, definition))
+	}
+	return t.Archive.create(from.Position, revisions), nil
+}
+
+// Apply records what a statement does, and returns the tables whose definitions may have changed.
+func (t *Tracker) Apply(statement *Statement, parsed *ddl.Statement) []model.Name {
+	if !parsed.ChangesDefinitions() {
+		return nil
+	}
+	changes := parsed.Apply(t.history.before(statement.At))
+	place := fmt.Sprintf("%q at %s", excerpt(statement.SQL), statement.At)
+	switch {
+	case statement.Failed:
+		changes = unknowns(parsed, t.dialect, "the statement "+place+" failed part of the way")
+	case parsed.Err != nil:
+		t.Log.Warn("a statement cannot be parsed; its tables will be looked up when their rows come", "statement", place, "tables", parsed.Tables)
+	}
+	var touched []model.Name
+	for _, c := range changes {
+		t.history.record(newRevision(c.Name, statement.At, c.Definition))
+		touched = append(touched, c.Name)
+	}
+	for _, name := range parsed.Tables { // looking ahead may have learned more than Apply could
+		touched = append(touched, t.dialect.Fold(name))
+	}
+	return touched
+}
+
+// Fold returns the form of a name that Apply uses.
+func (t *Tracker) Fold(name model.Name) model.Name { return t.dialect.Fold(name) }

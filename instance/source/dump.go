@@ -1,0 +1,143 @@
+package source
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"math"
+	"math/rand/v2"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/canal-server/canal-server/instance/binlog/raw"
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+// Flags of the dump commands.
+const (
+	dumpStopAtEnd    = 0x01
+	dumpAnnotateRows = 0x02 // MariaDB only
+)
+
+// Dump is a binlog connection.
+type Dump struct {
+	events  *raw.Reader
+	from    change.Boundary
+	explain func(error) error
+	conn    *conn
+}
+
+// Follow reads the binlog from a boundary and then waits for more. A replicaID of zero is generated.
+func (s *Server) Follow(ctx context.Context, from change.Boundary, replicaID uint32) (*Dump, error) {
+	return s.dump(ctx, from, replicaID, 0)
+}
+
+// Scan yields the events from a boundary to the present end of the binlog. An error is the last thing yielded.
+func (s *Server) Scan(ctx context.Context, from change.Boundary) iter.Seq2[*raw.Event, error] {
+	return func(yield func(*raw.Event, error) bool) {
+		d, err := s.dump(ctx, from, 0, dumpStopAtEnd)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer d.Close()
+		for {
+			e, err := d.Next()
+			switch {
+			case errors.Is(err, io.EOF):
+				return
+			case err != nil:
+				yield(nil, err)
+				return
+			case e != nil && !yield(e, nil):
+				return
+			}
+		}
+	}
+}
+
+func (s *Server) dump(ctx context.Context, from change.Boundary, replicaID uint32, flags uint16) (*Dump, error) {
+	if replicaID == 0 {
+		replicaID = 1<<30 + rand.Uint32N(1<<30) // far from the small ids that people pick
+	}
+	c, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.requestDump(c, from, replicaID, flags); err != nil {
+		c.close()
+		return nil, fmt.Errorf("ask %s for its binlog: %w", s.options.Address, err)
+	}
+	frames := &packets{socket: c.Conn.Conn.Conn, timeout: s.options.Timeout, asError: c.HandleErrorPacket, buffer: make([]byte, readBufferSize)}
+	explain := func(err error) error { return s.explain(ctx, err, from) }
+	return &Dump{events: raw.NewReader(frames), from: from, explain: explain, conn: c}, nil
+}
+
+func (s *Server) requestDump(c *conn, from change.Boundary, replicaID uint32, flags uint16) error {
+	// The long write timeout is for back-pressure: a stalled consumer stops us reading, and that is no fault.
+	setup := fmt.Sprintf("SET net_write_timeout = 7200, @master_binlog_checksum = @@global.binlog_checksum, "+
+		"@master_heartbeat_period = %d, @mariadb_slave_capability = 4", s.options.Timeout.Nanoseconds()/3)
+	if s.mariaDB {
+		flags |= dumpAnnotateRows
+	}
+	command := dumpFromPosition(from.Position, replicaID, flags)
+	if from.GTID != "" {
+		set, err := s.parseGTIDSet(from.GTID)
+		if err != nil {
+			return err
+		}
+		command = dumpAfterSet(set, replicaID, flags)
+		if s.mariaDB {
+			setup += fmt.Sprintf(", @slave_connect_state = '%s'", set) // printed from numbers
+			command = dumpFromPosition(change.Position{}, replicaID, flags)
+		}
+	}
+	if _, err := c.Execute(setup); err != nil {
+		return err
+	}
+	c.ResetSequence()
+	return c.WritePacket(append(make([]byte, packetHeaderSize), command...))
+}
+
+func dumpFromPosition(from change.Position, replicaID uint32, flags uint16) []byte {
+	if from.Offset < raw.FirstOffset || from.Offset > math.MaxUint32 {
+		from.Offset = raw.FirstOffset // the command has 32 bits; Dump.Next passes over what comes too early
+	}
+	command := binary.LittleEndian.AppendUint32([]byte{mysql.COM_BINLOG_DUMP}, uint32(from.Offset))
+	command = binary.LittleEndian.AppendUint16(command, flags)
+	command = binary.LittleEndian.AppendUint32(command, replicaID)
+	return append(command, from.File...)
+}
+
+func dumpAfterSet(set mysql.GTIDSet, replicaID uint32, flags uint16) []byte {
+	encoded := set.Encode()
+	command := binary.LittleEndian.AppendUint16([]byte{mysql.COM_BINLOG_DUMP_GTID}, flags)
+	command = binary.LittleEndian.AppendUint32(command, replicaID)
+	command = binary.LittleEndian.AppendUint32(command, 0) // no file name
+	command = binary.LittleEndian.AppendUint64(command, raw.FirstOffset)
+	command = binary.LittleEndian.AppendUint32(command, uint32(len(encoded)))
+	return append(command, encoded...)
+}
+
+// Next returns the next event, valid until the next call, or nil when something else arrived, such as a heartbeat.
+func (d *Dump) Next() (*raw.Event, error) {
+	e, err := d.events.Next()
+	switch {
+	case change.IsHalt(err), errors.Is(err, io.EOF):
+		return nil, err
+	case err != nil:
+		return nil, d.explain(err)
+	case e != nil && e.Offset < d.from.Offset && e.Log.Name == d.from.File && d.from.GTID == "":
+		return nil, nil
+	}
+	return e, nil
+}
+
+// Ready reports whether Next would return without waiting.
+func (d *Dump) Ready() bool { return d.events.Ready() }
+
+// Close ends the connection.
+func (d *Dump) Close() { d.conn.close() }

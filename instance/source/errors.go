@@ -1,0 +1,68 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+var (
+	// ErrPurged means that the server no longer has the part of its binlog that is needed.
+	ErrPurged = errors.New("the binlog that is needed is gone")
+	// ErrReplicaIDTaken means that another reader connected with the same replica id.
+	ErrReplicaIDTaken = errors.New("another replica has the same id")
+)
+
+const mariaReplicaIDTaken = 4052
+
+func errorCode(err error) uint16 {
+	if reply, ok := errors.AsType[*mysql.MyError](err); ok {
+		return reply.Code
+	}
+	return 0
+}
+
+func withRemedy(err error) error {
+	switch errorCode(err) {
+	case mysql.ER_ACCESS_DENIED_ERROR, mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR:
+		return fmt.Errorf("%w; check canal.instance.dbUsername and dbPassword, and GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* to that account", err)
+	}
+	return err
+}
+
+// explain sorts the errors that end a dump. Most share code 1236, so only their text tells them apart.
+func (s *Server) explain(ctx context.Context, err error, from change.Boundary) error {
+	says := func(phrases ...string) bool {
+		for _, phrase := range phrases {
+			if errorCode(err) == mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG && strings.Contains(err.Error(), phrase) {
+				return true
+			}
+		}
+		return false
+	}
+	switch {
+	case errorCode(err) == mariaReplicaIDTaken, says("same server_uuid/server_id"):
+		return ErrReplicaIDTaken
+	case says("purged", "Could not find first log file", "Could not find GTID state", "position > file size", "impossible position"):
+		wanted := from.Position.String()
+		if from.GTID != "" {
+			wanted = "everything after " + from.GTID
+		}
+		files, err := s.files(ctx)
+		if err != nil {
+			return err
+		}
+		return purged("need %s, but the source has %s to %s", wanted, files[0], files[len(files)-1])
+	}
+	return fmt.Errorf("read the binlog of %s: %w", s.options.Address, withRemedy(err))
+}
+
+func purged(format string, args ...any) error {
+	return change.Haltf("%w: %s; restore the files, or reload the consumer and set canal.auto.reset.latest.pos.mode=true to skip the gap; "+
+		"raise binlog_expire_logs_seconds so that it does not happen again", ErrPurged, fmt.Sprintf(format, args...))
+}

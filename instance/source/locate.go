@@ -1,0 +1,203 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/canal-server/canal-server/instance/binlog/raw"
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+// Start says where to begin when no cursor is saved. With nothing set, that is the end of the binlog.
+type Start struct {
+	File    string
+	Offset  int64
+	Time    time.Time
+	GTIDSet string
+}
+
+// First finds the boundary that a configured start names.
+func (s *Server) First(ctx context.Context, start Start) (change.Checkpoint, error) {
+	var at change.Boundary
+	var err error
+	switch {
+	case s.options.ByGTID && start.GTIDSet != "":
+		at.GTID, err = s.completeGTIDSet(ctx, start.GTIDSet)
+	case start.File != "" && start.Offset == 0 && !start.Time.IsZero():
+		at, err = s.atTimeIn(ctx, start.File, start.Time)
+	case start.File != "":
+		at, err = s.atPosition(ctx, change.Position{File: start.File, Offset: start.Offset})
+	case !start.Time.IsZero():
+		at, err = s.atConfiguredTime(ctx, start.Time)
+	default:
+		at, err = s.atEnd(ctx)
+	}
+	return s.checkpoint(at), err
+}
+
+// Resume finds a saved checkpoint on this server. One whose position still holds here comes back as it is.
+// One from another server is found by its GTID set or, lacking that, by its time less fallback.
+func (s *Server) Resume(ctx context.Context, saved change.Checkpoint, fallback time.Duration) (change.Checkpoint, error) {
+	if !s.options.ByGTID {
+		saved.GTID = ""
+	}
+	if saved.Source == s.ID && saved.File != "" {
+		err := s.confirm(ctx, &saved)
+		if saved.GTID == "" || !errors.Is(err, ErrPurged) {
+			return saved, err
+		}
+	}
+	var at change.Boundary
+	var err error
+	switch when := time.Unix(int64(saved.Time), 0); {
+	case saved.GTID != "":
+		at = change.Boundary{Time: saved.Time, ServerID: saved.ServerID}
+		at.GTID, err = s.normalGTIDSet(saved.GTID)
+	case saved.Source != "" || !sameAddress(ctx, saved.Address, s.options.Address):
+		at, err = s.atTime(ctx, when.Add(-fallback))
+	case saved.File == "":
+		at, err = s.atTime(ctx, when)
+	default:
+		at, err = s.atPosition(ctx, saved.Position)
+	}
+	return s.checkpoint(at), err
+}
+
+// confirm checks that a checkpoint's file is still the same file, and gives it a GTID set if it now needs one.
+func (s *Server) confirm(ctx context.Context, saved *change.Checkpoint) error {
+	created, err := s.created(ctx, saved.File)
+	switch {
+	case err != nil:
+		return err
+	case created.Unix() != int64(saved.FileCreated):
+		return purged("%s is no longer the file that was being read, so the binlog has been reset", saved.File)
+	case s.options.ByGTID && saved.GTID == "":
+		at, err := s.atPosition(ctx, saved.Position)
+		saved.GTID = at.GTID
+		return err
+	}
+	return nil
+}
+
+func (s *Server) checkpoint(at change.Boundary) change.Checkpoint {
+	return change.Checkpoint{Boundary: at, Address: s.options.Address, Source: s.ID}
+}
+
+// sameAddress compares resolved addresses, because Canal saves the name of a host that was configured by number.
+func sameAddress(ctx context.Context, a, b string) bool {
+	hostA, portA, _ := net.SplitHostPort(a)
+	hostB, portB, _ := net.SplitHostPort(b)
+	if portA != portB || hostA == hostB {
+		return portA == portB
+	}
+	numbersA, _ := net.DefaultResolver.LookupHost(ctx, hostA) // a name that is gone is not this server's
+	numbersB, _ := net.DefaultResolver.LookupHost(ctx, hostB)
+	return slices.ContainsFunc(numbersA, func(number string) bool { return slices.Contains(numbersB, number) })
+}
+
+func (s *Server) atEnd(ctx context.Context) (change.Boundary, error) {
+	end, err := s.End(ctx)
+	if err != nil {
+		return change.Boundary{}, err
+	}
+	if s.options.ByGTID {
+		return s.atPosition(ctx, end)
+	}
+	created, err := s.created(ctx, end.File)
+	return change.Boundary{Position: end, Time: uint32(time.Now().Unix()), FileCreated: uint32(created.Unix())}, err
+}
+
+// atPosition finds the start of the transaction that holds a position.
+// Canal's cursor points at a commit that has been acked, so a commit's start means its end. The commit of a
+// compressed transaction is never reached, so that is read again, as Canal would.
+func (s *Server) atPosition(ctx context.Context, wanted change.Position) (change.Boundary, error) {
+	at, reached, err := s.walk(ctx, wanted.File, func(e *raw.Event) bool {
+		return e.End().Offset > wanted.Offset && (e.Offset != wanted.Offset || !e.IsCommit())
+	})
+	if err == nil && !reached && at.Offset < wanted.Offset {
+		err = purged("need %s, but that file ends at %d", wanted, at.Offset)
+	}
+	return at, err
+}
+
+// atTime finds the start of the first transaction with an event at or after a time.
+func (s *Server) atTime(ctx context.Context, wanted time.Time) (change.Boundary, error) {
+	files, err := s.files(ctx)
+	if err != nil {
+		return change.Boundary{}, err
+	}
+	var created time.Time
+	for _, file := range slices.Backward(files) {
+		if created, err = s.created(ctx, file); err != nil {
+			return change.Boundary{}, err
+		}
+		if created.Unix() < wanted.Unix() {
+			return s.atTimeIn(ctx, file, wanted)
+		}
+	}
+	if created.Unix() == wanted.Unix() {
+		return s.atTimeIn(ctx, files[0], wanted)
+	}
+	return change.Boundary{}, purged("need the changes since %s, but the oldest file, %s, begins at %s",
+		wanted.Format(time.RFC3339), files[0], created.Format(time.RFC3339))
+}
+
+// atConfiguredTime also accepts a time before the binlog began, as long as its very first file is still there.
+func (s *Server) atConfiguredTime(ctx context.Context, wanted time.Time) (change.Boundary, error) {
+	at, err := s.atTime(ctx, wanted)
+	if errors.Is(err, ErrPurged) {
+		if files, _ := s.files(ctx); len(files) > 0 && strings.HasSuffix(files[0], ".000001") {
+			return s.atTimeIn(ctx, files[0], wanted)
+		}
+	}
+	return at, err
+}
+
+func (s *Server) atTimeIn(ctx context.Context, file string, wanted time.Time) (change.Boundary, error) {
+	at, _, err := s.walk(ctx, file, func(e *raw.Event) bool { return int64(e.Time) >= wanted.Unix() })
+	return at, err
+}
+
+func (s *Server) created(ctx context.Context, file string) (time.Time, error) {
+	for e, err := range s.Scan(ctx, change.Boundary{Position: change.Position{File: file, Offset: raw.FirstOffset}}) {
+		if err != nil {
+			return time.Time{}, err
+		}
+		return time.Unix(int64(e.Log.Created), 0), nil
+	}
+	return time.Time{}, fmt.Errorf("%s is empty", file)
+}
+
+// walk reads a file from its head until stop says so, and returns the last boundary before that event.
+func (s *Server) walk(ctx context.Context, file string, stop func(*raw.Event) bool) (at change.Boundary, stopped bool, err error) {
+	at.Position = change.Position{File: file, Offset: raw.FirstOffset}
+	executed := raw.NewExecuted("")
+	for e, err := range s.Scan(ctx, at) {
+		if err != nil {
+			return at, false, err
+		}
+		if e.Log.Name != file {
+			break
+		}
+		if stopped = !e.HeadsFile() && stop(e); stopped {
+			break
+		}
+		if s.options.ByGTID {
+			if err := executed.Follow(e); err != nil {
+				return at, false, err
+			}
+		}
+		if e.Closes {
+			at = e.Boundary(executed.String())
+		}
+	}
+	if s.options.ByGTID {
+		at.GTID, err = s.withPurged(ctx, at.GTID)
+	}
+	return at, stopped, err
+}

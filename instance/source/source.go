@@ -1,0 +1,218 @@
+// Package source talks to MySQL: it logs in, finds where to start and reads the binlog.
+// Every connection proves that it has reached the same server, so one server's offset is never used on another.
+package source
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/client"
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+// queryPatience is how long a query may be silent. Reading every definition of a large server takes minutes.
+const queryPatience = 5 * time.Minute
+
+// Options say how to reach a server and what to demand of it.
+type Options struct {
+	Address        string
+	User, Password string
+	// TLS is nil for a plain connection. With TLSOptional, a server without TLS is accepted.
+	TLS         *tls.Config
+	TLSOptional bool
+	// Timeout bounds a login, and silence on a binlog connection.
+	Timeout time.Duration
+	// ByGTID makes positions GTID sets, which hold on any server.
+	ByGTID bool
+	// Formats and Images list the allowed values of binlog_format and binlog_row_image. Empty allows all.
+	Formats, Images []string
+}
+
+// Server is the server that answered at an address.
+type Server struct {
+	// ID tells this server from any other that may come to have its address.
+	ID string
+
+	options Options
+	mariaDB bool
+}
+
+// Identify finds which server is at the address, and checks that its binlog can be used.
+func Identify(ctx context.Context, options Options) (*Server, error) {
+	s := &Server{options: options}
+	c, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	s.ID, s.mariaDB = c.serverID, c.isMariaDB()
+	return s, s.checkSettings(c)
+}
+
+func (s *Server) checkSettings(c *conn) error {
+	gtidMode := "@@global.gtid_mode"
+	if s.mariaDB {
+		gtidMode = "'ON'"
+	}
+	row, err := c.row("SELECT @@global.log_bin, @@global.binlog_format, @@global.binlog_row_image, " + gtidMode)
+	if err != nil {
+		return err
+	}
+	allows := func(list []string, value string) bool { return len(list) == 0 || slices.Contains(list, value) }
+	switch {
+	case row[0] != "1":
+		return errors.New("the source has no binlog; start it with log_bin and binlog_format=ROW")
+	case !allows(s.options.Formats, row[1]):
+		return fmt.Errorf("the source's binlog_format is %s; change it, or add it to canal.instance.binlog.format", row[1])
+	case !allows(s.options.Images, row[2]):
+		return fmt.Errorf("the source's binlog_row_image is %s; change it, or add it to canal.instance.binlog.image", row[2])
+	case s.options.ByGTID && row[3] != "ON":
+		return fmt.Errorf("the source's gtid_mode is %s; turn it on, or set canal.instance.gtidon=false", row[3])
+	}
+	return nil
+}
+
+// Query runs use on a connection of its own. None is kept, so none can go stale.
+func (s *Server) Query(ctx context.Context, use func(*client.Conn) error) error {
+	_, err := withConn(ctx, s, func(c *conn) (struct{}, error) { return struct{}{}, use(c.Conn) })
+	return err
+}
+
+func withConn[T any](ctx context.Context, s *Server, use func(*conn) (T, error)) (result T, err error) {
+	c, err := s.connect(ctx)
+	if err != nil {
+		return result, err
+	}
+	defer c.close()
+	return use(c)
+}
+
+// conn is a connection that ends with its context.
+type conn struct {
+	*client.Conn
+	serverID string
+	close    func()
+}
+
+func (s *Server) connect(ctx context.Context) (*conn, error) {
+	c, err := s.login(ctx, s.options.TLS)
+	if err != nil && s.options.TLSOptional && strings.Contains(err.Error(), "does not support TLS") {
+		c, err = s.login(ctx, nil)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("connect to %s as %s: %w", s.options.Address, s.options.User, withRemedy(err))
+	}
+	if s.ID != "" && c.serverID != s.ID {
+		c.close()
+		return nil, fmt.Errorf("%s has just become another server", s.options.Address)
+	}
+	return c, nil
+}
+
+func (s *Server) login(ctx context.Context, config *tls.Config) (_ *conn, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	timeout := time.AfterFunc(s.options.Timeout, cancel)
+	defer func() {
+		if !timeout.Stop() {
+			err = fmt.Errorf("no answer in %s", s.options.Timeout)
+		}
+		if err != nil {
+			cancel()
+		}
+	}()
+	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
+		socket, err := new(net.Dialer).DialContext(ctx, network, address)
+		if err == nil {
+			context.AfterFunc(ctx, func() { _ = socket.Close() })
+		}
+		return socket, err
+	}
+	session, err := client.ConnectWithDialer(ctx, "tcp", s.options.Address, s.options.User, s.options.Password, "", dial, func(c *client.Conn) error {
+		c.ReadTimeout, c.BufferSize = queryPatience, 16<<10
+		c.SetTLSConfig(config)
+		c.SetAttributes(map[string]string{"program_name": "canal-server"})
+		return c.SetCollation("utf8mb4_general_ci")
+	})
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{Conn: session, close: func() {
+		_ = session.Quit() // only spares the server's log a warning
+		cancel()
+	}}
+	identity := "SELECT CONCAT(@@server_id, '/', @@server_uuid)"
+	if c.isMariaDB() {
+		identity = "SELECT @@server_id"
+	}
+	row, err := c.row(identity)
+	if err != nil {
+		return nil, err
+	}
+	c.serverID = row[0]
+	return c, nil
+}
+
+func (c *conn) isMariaDB() bool { return strings.Contains(c.GetServerVersion(), "MariaDB") }
+
+func (c *conn) rows(query string) ([][]string, error) {
+	result, err := c.Execute(query)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", query, withRemedy(err))
+	}
+	defer result.Close()
+	rows := make([][]string, result.RowNumber())
+	for i := range rows {
+		for j := range result.ColumnNumber() {
+			text, _ := result.GetString(i, j) // both indexes are in range
+			rows[i] = append(rows[i], strings.Clone(text))
+		}
+	}
+	if len(rows) == 0 {
+		return nil, fmt.Errorf("%s gave no rows", query)
+	}
+	return rows, nil
+}
+
+func (c *conn) row(query string) ([]string, error) {
+	rows, err := c.rows(query)
+	if err != nil {
+		return nil, err
+	}
+	return rows[0], nil
+}
+
+// End returns the end of the binlog.
+func (s *Server) End(ctx context.Context) (change.Position, error) {
+	return withConn(ctx, s, func(c *conn) (end change.Position, err error) {
+		// Each of the two is a syntax error somewhere, and versions do not say where.
+		row, err := c.row("SHOW MASTER STATUS")
+		if errorCode(err) == mysql.ER_PARSE_ERROR {
+			row, err = c.row("SHOW BINARY LOG STATUS")
+		}
+		if err != nil {
+			return end, err
+		}
+		end.File = row[0]
+		_, err = fmt.Sscan(row[1], &end.Offset)
+		return end, err
+	})
+}
+
+// files lists the binlog's files, oldest first.
+func (s *Server) files(ctx context.Context) ([]string, error) {
+	return withConn(ctx, s, func(c *conn) (names []string, err error) {
+		rows, err := c.rows("SHOW BINARY LOGS")
+		for _, row := range rows {
+			names = append(names, row[0])
+		}
+		return names, err
+	})
+}

@@ -1,0 +1,58 @@
+package keystore
+
+import (
+	"crypto/x509"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/canal-server/canal-server/internal/keystore/keystoretest"
+)
+
+func write(t *testing.T, content []byte) string {
+	file := filepath.Join(t.TempDir(), "store")
+	if err := os.WriteFile(file, content, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return file
+}
+
+func TestFormats(t *testing.T) {
+	cert := keystoretest.Issue(t, "ca", nil)
+	want := x509.NewCertPool()
+	want.AddCert(cert.Leaf)
+	for _, format := range keystoretest.Formats {
+		t.Run(format, func(t *testing.T) {
+			trust, keys := write(t, keystoretest.TrustStore(t, format, cert)), write(t, keystoretest.KeyStore(t, format, cert))
+			for _, file := range []string{trust, keys} {
+				if roots, err := Roots(file, keystoretest.Password); err != nil || !roots.Equal(want) {
+					t.Errorf("Roots does not give the certificate: %v", err)
+				}
+			}
+			if identity, err := Identity(keys, keystoretest.Password); err != nil || !identity.Leaf.Equal(cert.Leaf) {
+				t.Errorf("Identity does not give the certificate: %v", err)
+			}
+			if _, err := Identity(trust, keystoretest.Password); err == nil || !strings.Contains(err.Error(), "must hold a certificate and its private key") {
+				t.Errorf("without a key: got %v", err)
+			}
+		})
+	}
+}
+
+func TestUnreadableStores(t *testing.T) {
+	cert := keystoretest.Issue(t, "ca", nil)
+	jks := keystoretest.KeyStore(t, "JKS", cert)
+	for name, content := range map[string][]byte{
+		"JKS, wrong password":    jks,
+		"PKCS12, wrong password": keystoretest.KeyStore(t, "PKCS12", cert),
+		"cut short":              jks[:40],
+		"empty":                  nil,
+	} {
+		file := write(t, content)
+		_, err := Roots(file, "hunter2")
+		if err == nil || !strings.Contains(err.Error(), file) || !strings.Contains(err.Error(), "check its password") || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package meta
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/canal-server/canal-server/internal/durable"
+)
+
+// File is the Store of file-instance.xml: Canal's meta.dat.
+type File struct {
+	Path        string
+	Destination string
+}
+
+type metaDat struct {
+	Clients     []clientData `json:"clientDatas"`
+	Destination string       `json:"destination"`
+}
+
+type clientData struct {
+	Identity struct {
+		Client      ClientID `json:"clientId"`
+		Destination string   `json:"destination"`
+		Filter      string   `json:"filter"`
+	} `json:"clientIdentity"`
+	Cursor    *canalCursor `json:"cursor,omitempty"`
+	Extension *extension   `json:"x-canal-server,omitempty"`
+}
+
+// Load implements Store. A file that is missing is a first start; one that is damaged is an error.
+func (f File) Load() ([]Record, error) {
+	data, err := os.ReadFile(f.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	records, err := f.parse(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be read: %w; restore it, or remove it and set canal.instance.master.journal.name and position to where the consumer had got", f.Path, err)
+	}
+	return records, nil
+}
+
+func (f File) parse(data []byte) (records []Record, err error) {
+	var content metaDat
+	if err := json.Unmarshal(data, &content); err != nil {
+		return nil, err
+	}
+	if content.Destination == "" {
+		return nil, errors.New("it names no destination")
+	}
+	for _, client := range content.Clients {
+		if client.Identity.Destination != f.Destination {
+			continue // as in Canal, a directory that was copied from another starts afresh
+		}
+		record := Record{Client: client.Identity.Client, Filter: client.Identity.Filter}
+		if err := record.restore(client.Cursor, client.Extension); err != nil {
+			return nil, err
+		}
+		records = append(records, record)
+	}
+	return records, nil
+}
+
+// Save implements Store.
+func (f File) Save(records []Record) error {
+	content := metaDat{Destination: f.Destination, Clients: make([]clientData, len(records))}
+	for i, record := range records {
+		client := &content.Clients[i]
+		client.Identity.Client, client.Identity.Destination, client.Identity.Filter = record.Client, f.Destination, record.Filter
+		client.Cursor, client.Extension = toCanal(record.Cursor), record.extension()
+	}
+	return durable.Replace(f.Path, func(w io.Writer) error { return json.NewEncoder(w).Encode(content) })
+}

@@ -1,0 +1,52 @@
+// Package meta keeps a destination's subscriptions and cursors across restarts.
+//
+// They are stored in Canal's own form, so either server can resume from the other. What Canal has no member for
+// goes into one extra member, which Canal ignores and drops, and which counts only while it agrees with Canal's part.
+package meta
+
+import "github.com/canal-server/canal-server/internal/change"
+
+// ClientID tells the subscriptions of a destination apart.
+type ClientID int16
+
+// DefaultClient is the id that all of Canal's own clients use.
+const DefaultClient ClientID = 1001
+
+// State says whether a subscription has a consumer.
+type State string
+
+// The states of a subscription.
+const (
+	// Unclaimed holds the place of the first start for whichever client comes first.
+	Unclaimed    State = "unclaimed"
+	Subscribed   State = "subscribed"
+	Unsubscribed State = "unsubscribed"
+)
+
+// Record is what is stored of one subscription.
+type Record struct {
+	Client ClientID
+	State  State
+	// Filter is the client's own, and Replaces the configured one that it was chosen over. That is nil in Canal's file.
+	Filter   string
+	Replaces *string
+	Cursor   change.Checkpoint
+	// Overridden is the cursor that we had stored before somebody edited it.
+	Overridden change.Checkpoint
+}
+
+// Store is a place for records.
+type Store interface {
+	Load() ([]Record, error)
+	// Save returns once the records are durable.
+	Save([]Record) error
+}
+
+// Memory is the Store of memory-instance.xml: it keeps nothing.
+type Memory struct{}
+
+// Load implements Store.
+func (Memory) Load() ([]Record, error) { return nil, nil }
+
+// Save implements Store.
+func (Memory) Save([]Record) error { return nil }

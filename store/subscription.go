@@ -1,0 +1,143 @@
+// Package store holds events between a binlog reader and a consumer.
+//
+// A subscription's places always satisfy acked <= sent <= written. Only an ack frees memory or moves the cursor,
+// so a slow consumer stalls the reader, and no event is lost.
+package store
+
+import (
+	"context"
+	"sync"
+
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+// Subscription is a stream and the record of how far its consumers have got. It outlives their connections.
+type Subscription struct {
+	capacity int
+
+	mu   sync.Mutex
+	ring ring
+	// acked is the place before the ring's first event, and written the place after its last.
+	acked, written change.Mark
+	// progress is how far the reader has got past the ring's last event, with nothing to show for it.
+	progress *change.Checkpoint
+	// stalled is set while the reader waits for room.
+	stalled bool
+	// arrived and freed wake consumers and the reader.
+	arrived, freed signal
+
+	deliveries
+	fault error
+}
+
+// NewSubscription starts at a cursor. Its ring stops taking events once it holds capacity bytes.
+func NewSubscription(cursor change.Checkpoint, capacity int) *Subscription {
+	return &Subscription{capacity: capacity, acked: change.Mark{Checkpoint: cursor}, written: change.Mark{Checkpoint: cursor}}
+}
+
+// Put adds events once there is room for any at all, so one that is larger than the ring passes too.
+// Only the subscription's one reader calls it.
+func (s *Subscription) Put(ctx context.Context, events []change.Event) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.ring.size >= s.capacity {
+		s.stalled = true
+		s.arrived.fire()
+		freed := s.freed.wait()
+		s.mu.Unlock()
+		select {
+		case <-freed:
+		case <-ctx.Done():
+		}
+		s.mu.Lock()
+		if s.stalled = false; ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	next := s.ring.next
+	for i := range events {
+		s.add(&events[i])
+	}
+	s.written.Advance(events)
+	s.catchUp()
+	if s.ring.next != next {
+		s.arrived.fire()
+	}
+	return nil
+}
+
+// add keeps progress out of the ring until an event follows it, so that filtered traffic takes no room.
+func (s *Subscription) add(event *change.Event) {
+	if event.Kind == change.Progress {
+		s.progress = event.Resume
+		return
+	}
+	if s.catchUp(); s.progress != nil {
+		s.ring.push(&change.Event{Kind: change.Progress, Resume: s.progress})
+		s.progress = nil
+	}
+	s.ring.push(event)
+}
+
+// catchUp lets the cursor follow the reader when nothing is undelivered or unacked.
+func (s *Subscription) catchUp() {
+	if s.progress != nil && s.ring.empty() {
+		s.acked, s.progress = change.Mark{Checkpoint: *s.progress}, nil
+	}
+}
+
+// Written returns the place at which the reader carries on.
+func (s *Subscription) Written() change.Mark {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.written
+}
+
+// Cursor returns the checkpoint before the first event that has not been acked.
+func (s *Subscription) Cursor() change.Checkpoint {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.acked.Checkpoint
+}
+
+// Rewind forgets all that has not been acked, so that it is read again. The reader must have stopped.
+func (s *Subscription) Rewind() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ring.discard()
+	s.written, s.progress, s.fault = s.acked, nil, nil
+	s.recall()
+}
+
+// Fail records that an event cannot be delivered, and reports whether that is news.
+func (s *Subscription) Fail(err error) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	news := s.fault == nil
+	s.fault = err
+	return news
+}
+
+// Fault returns the error given to Fail.
+func (s *Subscription) Fault() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.fault
+}
+
+// signal wakes those who wait for something, and costs nothing when there are none. The owner's lock guards it.
+type signal struct{ waiting chan struct{} }
+
+func (s *signal) wait() <-chan struct{} {
+	if s.waiting == nil {
+		s.waiting = make(chan struct{})
+	}
+	return s.waiting
+}
+
+func (s *signal) fire() {
+	if s.waiting != nil {
+		close(s.waiting)
+		s.waiting = nil
+	}
+}
