@@ -16,15 +16,20 @@ import (
 	"github.com/canal-server/canal-server/internal/change"
 )
 
-// Options say what to deliver, and where.
-type Options struct {
-	Filter *filter.Filter
-	Drop   Drop
+// Content says what a destination's events hold.
+type Content struct {
+	Drop Drop
 	// ClassifyByKeyword gives statements the classes of Canal's older classifier.
 	ClassifyByKeyword bool
-	ByGTID            bool
 	// Zone is the one in which TIMESTAMP values are shown.
 	Zone *time.Location
+}
+
+// Options say what to deliver, and where.
+type Options struct {
+	Content
+	Filter *filter.Filter
+	ByGTID bool
 	// SpillDir takes held transactions that outgrow memory. Empty is the system's temporary directory.
 	SpillDir string
 

@@ -1,5 +1,7 @@
 package change
 
+import "cmp"
+
 // Boundary is a place between two transactions, and so a place where reading can start.
 type Boundary struct {
 	Position
@@ -10,6 +12,13 @@ type Boundary struct {
 	ServerID uint32 `json:"serverId"`
 	// FileCreated tells this file from one that took its name after the binlog was reset.
 	FileCreated uint32 `json:"fileCreated,omitempty"`
+}
+
+func (b Boundary) String() string {
+	if b.File == "" {
+		return b.GTID
+	}
+	return b.Position.String()
 }
 
 // Checkpoint is all that a reader needs to carry on after a restart. Its JSON form is stored.
@@ -28,6 +37,14 @@ type Checkpoint struct {
 
 // IsZero reports whether no place is known yet.
 func (c Checkpoint) IsZero() bool { return c == Checkpoint{} }
+
+// CompareAge orders two checkpoints: by position if they are known to be on one server, and else by time.
+func (c Checkpoint) CompareAge(o Checkpoint) int {
+	if c.Address == o.Address && c.File != "" && o.File != "" && (c.Source == o.Source || c.Source == "" || o.Source == "") {
+		return c.Compare(o.Position)
+	}
+	return cmp.Compare(c.Time, o.Time)
+}
 
 // Mark is an exact place in a stream: a checkpoint, and how much of the next transaction has gone by.
 // Only the checkpoint is stored; the rest spares a running process from repeating rows when it reconnects.

@@ -72,3 +72,11 @@ func appendDecimal(dst, raw []byte, precision, scale uint8) ([]byte, error) {
 	}
 	return dst, nil
 }
+
+// AppendDecimal appends Canal's text for a DECIMAL that is not a column's, and so may have any size.
+func AppendDecimal(dst, raw []byte, precision, scale int) ([]byte, error) {
+	if precision < 1 || precision > maxDecimalDigits || scale > precision || len(raw) != decimalWidth(uint8(precision), uint8(scale)) {
+		return dst, errDecimal
+	}
+	return appendDecimal(dst, raw, uint8(precision), uint8(scale))
+}

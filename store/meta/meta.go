@@ -4,7 +4,11 @@
 // goes into one extra member, which Canal ignores and drops, and which counts only while it agrees with Canal's part.
 package meta
 
-import "github.com/canal-server/canal-server/internal/change"
+import (
+	"reflect"
+
+	"github.com/canal-server/canal-server/internal/change"
+)
 
 // ClientID tells the subscriptions of a destination apart.
 type ClientID int16
@@ -33,6 +37,11 @@ type Record struct {
 	Cursor   change.Checkpoint
 	// Overridden is the cursor that we had stored before somebody edited it.
 	Overridden change.Checkpoint
+}
+
+// Equal reports whether two records would be stored alike.
+func (r Record) Equal(o Record) bool {
+	return r.Client == o.Client && r.State == o.State && r.Filter == o.Filter && r.Cursor == o.Cursor && reflect.DeepEqual(r.Replaces, o.Replaces)
 }
 
 // Store is a place for records.

@@ -1,0 +1,139 @@
+// Package instance runs one destination: it keeps its subscriptions, reads the binlog for each, and saves their cursors.
+package instance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/canal-server/canal-server/instance/binlog"
+	"github.com/canal-server/canal-server/instance/filter"
+	"github.com/canal-server/canal-server/instance/schema"
+	"github.com/canal-server/canal-server/instance/source"
+	"github.com/canal-server/canal-server/store/meta"
+)
+
+// Options describe a destination.
+type Options struct {
+	Source source.Options
+	// ReplicaID is zero when it should be generated.
+	ReplicaID uint32
+	// Start is used only when no cursor is saved.
+	Start source.Start
+	// Fallback is how far to go back in time when the source has become another server.
+	Fallback time.Duration
+	// JumpWhenPurged skips to the end of the binlog in place of halting.
+	JumpWhenPurged bool
+
+	Filter  filter.Options
+	Content binlog.Content
+	// Capacity is the bytes of events that each subscription holds.
+	Capacity int
+
+	Cursors     meta.Store
+	FlushPeriod time.Duration
+	// DataDir holds the schema history and large held transactions. When it is empty, the history is kept in memory.
+	DataDir string
+	// DefinitionsDir is where an operator supplies the definitions that cannot be proved.
+	DefinitionsDir string
+
+	Log *slog.Logger
+}
+
+// Instance is an open destination.
+type Instance struct {
+	options Options
+	filter  *filter.Filter
+	archive *schema.Archive
+	notices notices
+
+	ctx     context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup
+
+	// changing is held while subscriptions change, which takes a write to disk and the end of a reader.
+	changing sync.Mutex
+	saver    saver
+
+	mu            sync.Mutex
+	started       bool
+	subscriptions []*subscription
+}
+
+// Open loads a destination's state. It reads nothing from the source until Start or the first request.
+func Open(options Options) (*Instance, error) {
+	in := &Instance{options: options, notices: notices{log: options.Log}}
+	var err error
+	if in.filter, err = filter.New(options.Filter); err != nil {
+		return nil, err
+	}
+	if in.saver.saved, err = options.Cursors.Load(); err != nil {
+		return nil, err
+	}
+	if in.archive, err = schema.OpenArchive(options.DataDir, cursorsOf(in.saver.saved)); err != nil {
+		return nil, fmt.Errorf("open the schema history: %w", err)
+	}
+	if err := in.restore(in.saver.saved); err != nil {
+		return nil, err
+	}
+	in.ctx, in.stop = context.WithCancel(context.Background())
+	return in, nil
+}
+
+// Start begins reading, unless it has begun.
+func (in *Instance) Start() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.started || in.ctx.Err() != nil {
+		return
+	}
+	in.started = true
+	in.running.Go(in.saveEveryPeriod)
+	for _, s := range in.subscriptions {
+		if s.record.State != meta.Unsubscribed {
+			in.startReader(s)
+		}
+	}
+}
+
+// settleTime bounds the wait for a source that does not answer, since stock clients wait for only so long.
+const settleTime = 5 * time.Second
+
+// Settle waits until every reader has found and saved its place, or failed to.
+// On a first start, each change made after that is delivered.
+func (in *Instance) Settle(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, settleTime)
+	defer cancel()
+	for _, s := range in.snapshot() {
+		if s.reader != nil {
+			select {
+			case <-s.reader.attempted.Done():
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// Context ends when the instance is closed.
+func (in *Instance) Context() context.Context { return in.ctx }
+
+// ErrClosed is for a request that comes after Close.
+var ErrClosed = errors.New("the destination has stopped")
+
+// Close stops reading and saves the cursors.
+func (in *Instance) Close() error {
+	in.changing.Lock()
+	defer in.changing.Unlock()
+	in.mu.Lock()
+	in.stop()
+	started := in.started
+	in.mu.Unlock()
+	if !started {
+		return nil
+	}
+	in.running.Wait()
+	return in.save()
+}

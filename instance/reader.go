@@ -1,0 +1,175 @@
+package instance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/canal-server/canal-server/instance/binlog"
+	"github.com/canal-server/canal-server/instance/filter"
+	"github.com/canal-server/canal-server/instance/schema"
+	"github.com/canal-server/canal-server/instance/source"
+	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/store"
+)
+
+const (
+	firstRetry   = 100 * time.Millisecond
+	slowestRetry = 10 * time.Second
+)
+
+// reader fills one subscription from the binlog. It reconnects until it is closed or meets a fault that cannot heal.
+type reader struct {
+	in     *Instance
+	stream *store.Subscription
+	filter *filter.Filter
+	log    *slog.Logger
+
+	replicaID uint32
+	// overridden is our cursor from before an operator edited it. Its schema history may still serve.
+	overridden change.Checkpoint
+	// jump is set when the next connection should start at the end of the binlog.
+	jump bool
+
+	// attempted ends once the first connection has been made, or has failed.
+	attempted     context.Context
+	markAttempted context.CancelFunc
+	condition     atomic.Pointer[Condition]
+	close         func()
+}
+
+// startReader's caller holds mu.
+func (in *Instance) startReader(s *subscription) {
+	r := &reader{in: in, stream: s.stream, filter: s.filter, log: in.options.Log, overridden: s.record.Overridden}
+	if s == in.subscriptions[0] {
+		r.replicaID = in.options.ReplicaID // two connections with one id would evict each other
+	}
+	ctx, cancel := context.WithCancel(in.ctx)
+	done := make(chan struct{})
+	r.attempted, r.markAttempted = context.WithCancel(ctx)
+	r.close = func() {
+		cancel()
+		<-done
+	}
+	r.condition.Store(&Condition{State: Connecting})
+	s.reader = r
+	in.running.Go(func() {
+		defer close(done)
+		r.run(ctx)
+	})
+}
+
+func (r *reader) report(state State, cause error) {
+	r.condition.Store(conditionOf(state, cause))
+	r.markAttempted()
+}
+
+func (r *reader) run(ctx context.Context) {
+	delays := backoff.NewExponentialBackOff()
+	delays.InitialInterval, delays.MaxInterval = firstRetry, slowestRetry
+	for {
+		began := time.Now()
+		err := r.read(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case errors.Is(err, source.ErrPurged) && r.in.options.JumpWhenPurged:
+			r.jump = true
+			r.in.notices.add(fmt.Sprintf("the changes after %s are lost: their binlog is gone, and canal.auto.reset.latest.pos.mode allows a jump to its end",
+				r.stream.Written().Boundary))
+		case change.IsHalt(err):
+			r.log.Error("halted: " + err.Error())
+			r.report(Halted, err)
+			return
+		case errors.Is(err, source.ErrReplicaIDTaken):
+			r.log.Warn("another replica connected with our id, so one will be generated; correct canal.instance.mysql.slaveId", "id", r.replicaID)
+			r.replicaID = 0
+		default:
+			r.log.Warn("will reconnect: " + err.Error())
+			r.report(Retrying, err)
+		}
+		if time.Since(began) > slowestRetry {
+			delays.Reset()
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(delays.NextBackOff()):
+		}
+	}
+}
+
+// read serves one connection, and always ends with an error.
+func (r *reader) read(ctx context.Context) error {
+	options := &r.in.options
+	server, err := source.Identify(ctx, options.Source)
+	if err != nil {
+		return err
+	}
+	previous := r.stream.Written().Checkpoint
+	at, how, err := r.locate(ctx, server, previous)
+	if err != nil {
+		return err
+	}
+	if previous.IsZero() {
+		// Reading the definitions takes time, and a crash meanwhile must not move the start.
+		if err := r.moveTo(ctx, at); err != nil {
+			return err
+		}
+	}
+	if previous.History == "" {
+		previous = r.overridden
+	}
+	tracker, err := schema.Track(ctx, server, &at, previous, schema.Options{Archive: r.in.archive, SuppliedDir: options.DefinitionsDir, Log: r.log})
+	if err != nil {
+		return err
+	}
+	if err := r.moveTo(ctx, at); err != nil {
+		return err
+	}
+	r.jump = false
+
+	dump, err := server.Follow(ctx, at.Boundary, r.replicaID)
+	if err != nil {
+		return err
+	}
+	defer dump.Close()
+	r.log.Info("reading the binlog from "+how, "source", at.Address, "position", at.Boundary, "timezone", options.Content.Zone)
+	r.report(Streaming, nil)
+	return binlog.Decode(ctx, dump, r.stream.Written(), binlog.Options{
+		Content: options.Content, Filter: r.filter, ByGTID: options.Source.ByGTID, SpillDir: options.DataDir,
+		Schema: tracker, Put: r.stream.Put, Notice: r.in.notices.add, Log: r.log,
+	})
+}
+
+// locate also says which start it chose, since operators expect their settings to beat a saved cursor.
+func (r *reader) locate(ctx context.Context, server *source.Server, previous change.Checkpoint) (at change.Checkpoint, how string, err error) {
+	switch start := r.in.options.Start; {
+	case r.jump, previous.IsZero() && start == source.Start{}:
+		at, err = server.First(ctx, source.Start{})
+		return at, "its end", err
+	case previous.IsZero():
+		at, err = server.First(ctx, start)
+		return at, "the configured start", err
+	}
+	at, err = server.Resume(ctx, previous, r.in.options.Fallback)
+	if previous.Source != "" && previous.Source != server.ID {
+		return at, "the cursor's counterpart on another server", err
+	}
+	return at, "the cursor, which overrides any configured start", err
+}
+
+// moveTo tells the stream where reading goes on, and makes the cursor durable.
+func (r *reader) moveTo(ctx context.Context, at change.Checkpoint) error {
+	if at != r.stream.Written().Checkpoint {
+		if err := r.stream.Put(ctx, []change.Event{{Kind: change.Progress, Resume: &at}}); err != nil {
+			return err
+		}
+	}
+	return r.in.save()
+}

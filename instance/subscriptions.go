@@ -1,0 +1,175 @@
+package instance
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/canal-server/canal-server/instance/filter"
+	"github.com/canal-server/canal-server/store"
+	"github.com/canal-server/canal-server/store/meta"
+)
+
+// MaxSubscriptions bounds the client ids of a destination, as each has a ring and a binlog connection.
+const MaxSubscriptions = 16
+
+// ErrNotSubscribed is for a client id that has no subscription.
+var ErrNotSubscribed = errors.New("should subscribe first")
+
+// The instance's mu guards a subscription's fields.
+type subscription struct {
+	stream *store.Subscription
+	// record's cursor is out of date; the stream has the current one.
+	record meta.Record
+	filter *filter.Filter
+	reader *reader // nil while nothing is read
+}
+
+// snapshot copies the subscriptions, each with its current cursor.
+func (in *Instance) snapshot() []subscription {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	copies := make([]subscription, len(in.subscriptions))
+	for i, s := range in.subscriptions {
+		copies[i] = *s
+		copies[i].record.Cursor = s.stream.Cursor()
+	}
+	return copies
+}
+
+func (in *Instance) newSubscription(record meta.Record) *subscription {
+	return &subscription{stream: store.NewSubscription(record.Cursor, in.options.Capacity), record: record, filter: in.filter}
+}
+
+func (in *Instance) restore(records []meta.Record) (err error) {
+	if len(records) == 0 {
+		records = []meta.Record{{Client: meta.DefaultClient, State: meta.Unclaimed}}
+	}
+	for _, record := range records {
+		s := in.newSubscription(record)
+		switch configured := in.options.Filter.Tables; {
+		case record.Filter == "":
+		case record.Replaces != nil && *record.Replaces != configured:
+			in.options.Log.Warn("canal.instance.filter.regex has been edited, so it replaces the client's filter until that subscribes again",
+				"client", record.Client, "filter", record.Filter)
+			s.record.Filter, s.record.Replaces = "", nil
+		default:
+			if s.filter, err = in.filter.WithClient(record.Filter); err != nil {
+				return fmt.Errorf("the saved filter of client %d: %w; correct it where the cursor is kept", record.Client, err)
+			}
+			s.record.Replaces = &configured
+		}
+		in.subscriptions = append(in.subscriptions, s)
+	}
+	return nil
+}
+
+// Subscription returns a client's stream.
+func (in *Instance) Subscription(client meta.ClientID) (*store.Subscription, error) {
+	in.Start()
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if s := in.find(client); s != nil && s.record.State == meta.Subscribed {
+		return s.stream, nil
+	}
+	return nil, ErrNotSubscribed
+}
+
+func (in *Instance) find(client meta.ClientID) *subscription {
+	if i := slices.IndexFunc(in.subscriptions, func(s *subscription) bool { return s.record.Client == client }); i >= 0 {
+		return in.subscriptions[i]
+	}
+	return nil
+}
+
+// Subscribe returns once the subscription is durable. A list of tables replaces the configured one
+// from the last ack on; an empty list changes nothing.
+func (in *Instance) Subscribe(client meta.ClientID, tables string) error {
+	narrowed, err := in.filter.WithClient(tables)
+	if err != nil {
+		return err
+	}
+	in.Start()
+	in.Settle(in.ctx) // so that the client starts from a known place
+	return in.change(func() error {
+		s, err := in.claim(client)
+		if err != nil {
+			return err
+		}
+		configured := in.options.Filter.Tables
+		next := *s
+		next.record.Client, next.record.State = client, meta.Subscribed
+		if tables != "" {
+			next.record.Filter, next.record.Replaces, next.filter = tables, &configured, narrowed
+		}
+		refiltered := cmp.Or(next.record.Filter, configured) != cmp.Or(s.record.Filter, configured)
+		if refiltered {
+			in.options.Log.Info("the client's filter is now in force", "client", client, "filter", tables, "configured", configured)
+		}
+		return in.update(s, next, refiltered || s.record.State == meta.Unsubscribed)
+	})
+}
+
+// Unsubscribe stops reading for a client. Its cursor is kept.
+func (in *Instance) Unsubscribe(client meta.ClientID) error {
+	in.Start()
+	return in.change(func() error {
+		s := in.find(client)
+		if s == nil || s.record.State != meta.Subscribed {
+			return nil
+		}
+		next := *s
+		next.record.State = meta.Unsubscribed
+		return in.update(s, next, true)
+	})
+}
+
+// change runs one edit of the subscriptions at a time. An edit may read them without mu, since nothing else writes.
+func (in *Instance) change(edit func() error) error {
+	in.changing.Lock()
+	defer in.changing.Unlock()
+	if in.ctx.Err() != nil {
+		return ErrClosed
+	}
+	return edit()
+}
+
+// claim finds a client's subscription. A new client takes the place of the first start, or else the earliest cursor.
+func (in *Instance) claim(client meta.ClientID) (*subscription, error) {
+	if s := in.find(client); s != nil {
+		return s, nil
+	}
+	if first := in.subscriptions[0]; first.record.State == meta.Unclaimed {
+		return first, nil
+	}
+	if len(in.subscriptions) >= MaxSubscriptions {
+		return nil, fmt.Errorf("the destination has %d subscriptions, which is the limit; use one of their client ids", MaxSubscriptions)
+	}
+	earliest := slices.MinFunc(in.snapshot(), func(a, b subscription) int { return a.record.Cursor.CompareAge(b.record.Cursor) })
+	s := in.newSubscription(meta.Record{Client: client, State: meta.Unsubscribed, Cursor: earliest.record.Cursor})
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.subscriptions = append(in.subscriptions, s)
+	return s, nil
+}
+
+// update makes next durable, or changes nothing. With reread, all that is not acked is then read again.
+func (in *Instance) update(s *subscription, next subscription, reread bool) error {
+	if err := in.saveWith(s, next.record); err != nil {
+		return err
+	}
+	if !reread {
+		return nil
+	}
+	if s.reader != nil {
+		s.reader.close()
+	}
+	s.stream.Rewind()
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if s.filter, s.reader = next.filter, nil; s.record.State == meta.Subscribed {
+		in.startReader(s)
+	}
+	return nil
+}

@@ -1,0 +1,167 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/canal-server/canal-server/instance"
+	"github.com/canal-server/canal-server/internal/config"
+	"github.com/canal-server/canal-server/internal/logs"
+	"github.com/canal-server/canal-server/server/tcp"
+)
+
+// fleet keeps the running destinations in step with the conf directory.
+type fleet struct {
+	cfg *config.Server
+	log *slog.Logger
+	// fingerprints are those of the instance files as they were last read, whether they were valid or not.
+	fingerprints map[string]string
+
+	mu           sync.Mutex
+	destinations map[string]*destination
+}
+
+func newFleet(cfg *config.Server, log *slog.Logger) *fleet {
+	return &fleet{cfg: cfg, log: log, fingerprints: map[string]string{}, destinations: map[string]*destination{}}
+}
+
+// load reads every destination's settings, and starts none.
+func (f *fleet) load() error {
+	names, err := f.cfg.Destinations()
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if f.destinations[name], err = f.read(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *fleet) read(name string) (*destination, error) {
+	f.fingerprints[name] = f.cfg.Fingerprint(name)
+	settings, err := f.cfg.Instance(name)
+	if err != nil {
+		return nil, err
+	}
+	return newDestination(settings, f.log.With(logs.DestinationKey, name))
+}
+
+func (f *fleet) all() map[string]*destination {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return maps.Clone(f.destinations)
+}
+
+// start fails if another process has the same state. Any other fault is left to its destination.
+func (f *fleet) start() error {
+	for _, d := range f.all() {
+		d.start(nil)
+	}
+	for name, d := range f.all() {
+		if _, err := d.await(); errors.Is(err, errStateInUse) {
+			return fmt.Errorf("destination %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (f *fleet) settle(ctx context.Context) {
+	var settling sync.WaitGroup
+	defer settling.Wait()
+	for _, d := range f.all() {
+		if in, err := d.await(); err == nil {
+			settling.Go(func() { in.Settle(ctx) })
+		}
+	}
+}
+
+func (f *fleet) close() (err error) {
+	for _, d := range f.all() {
+		d.stop()
+	}
+	for _, d := range f.all() {
+		err = errors.Join(err, d.wait())
+	}
+	return err
+}
+
+func (f *fleet) scanEvery(ctx context.Context, interval time.Duration) {
+	for tick := time.Tick(interval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+			f.scan()
+		}
+	}
+}
+
+func (f *fleet) scan() {
+	names, err := f.cfg.Destinations()
+	if err != nil {
+		f.log.Error(err.Error())
+		return
+	}
+	for name := range f.fingerprints {
+		if !slices.Contains(names, name) {
+			f.log.Info("stopping a destination whose settings are gone", "name", name)
+			delete(f.fingerprints, name)
+			f.replace(name, nil)
+		}
+	}
+	for _, name := range names {
+		if f.fingerprints[name] == f.cfg.Fingerprint(name) {
+			continue
+		}
+		if d, err := f.read(name); err != nil {
+			f.log.Error("new settings are refused, so nothing changes: "+err.Error(), "name", name)
+		} else {
+			f.log.Info("starting a destination with new settings", "name", name)
+			f.replace(name, d)
+		}
+	}
+}
+
+// replace leaves no moment at which a client is told that a destination which is only restarting does not exist.
+func (f *fleet) replace(name string, next *destination) {
+	f.mu.Lock()
+	old := f.destinations[name]
+	if delete(f.destinations, name); next != nil {
+		f.destinations[name] = next
+		next.start(old)
+	}
+	f.mu.Unlock()
+	if old != nil {
+		old.stop()
+		if err := old.wait(); err != nil {
+			old.log.Error(err.Error())
+		}
+	}
+}
+
+func (f *fleet) find(name string) (tcp.Destination, error) {
+	f.mu.Lock()
+	d := f.destinations[name]
+	f.mu.Unlock()
+	if d == nil {
+		return tcp.Destination{}, errors.New("this server has no destination of that name")
+	}
+	in, err := d.await()
+	return tcp.Destination{Instance: in, Batching: batching(d.settings.Buffer), Log: d.log}, err
+}
+
+func (f *fleet) statuses() map[string]instance.Status {
+	statuses := map[string]instance.Status{}
+	for name, d := range f.all() {
+		statuses[name] = d.status()
+	}
+	return statuses
+}

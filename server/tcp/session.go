@@ -1,0 +1,124 @@
+package tcp
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	canalpb "github.com/canal-server/canal-server/proto"
+	"github.com/canal-server/canal-server/protocol"
+	"github.com/canal-server/canal-server/store"
+)
+
+const defaultIdleTime = time.Hour
+
+// session is one client connection.
+type session struct {
+	Options
+	conn net.Conn
+	// ctx ends when the client hangs up, or the server or a destination that the client has fetched from stops.
+	ctx context.Context
+	end context.CancelCauseFunc
+
+	idleTime time.Duration
+	feeds    map[*store.Subscription]*feed
+	// fetched is set once the client has been given a batch with entries.
+	fetched bool
+}
+
+func serveSession(ctx context.Context, conn net.Conn, options Options) {
+	s := &session{Options: options, conn: conn, idleTime: loginTime, feeds: map[*store.Subscription]*feed{}}
+	s.ctx, s.end = context.WithCancelCause(ctx)
+	var reading sync.WaitGroup
+	requests := make(chan *canalpb.Packet)
+	reading.Go(func() { s.end(s.receive(requests)) })
+	// A write to a client that has stopped reading must not outlast the server.
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+
+	s.end(s.serve(requests))
+	for _, f := range s.feeds {
+		f.close()
+	}
+	conn.Close()
+	reading.Wait()
+	if cause := context.Cause(s.ctx); ctx.Err() == nil && !errors.Is(cause, io.EOF) {
+		s.Log.Warn("closed a client's connection: "+cause.Error(), "peer", conn.RemoteAddr())
+	}
+}
+
+// receive runs beside serve, so that a get stops waiting when its client has gone.
+func (s *session) receive(requests chan<- *canalpb.Packet) error {
+	frames := bufio.NewReader(s.conn)
+	for limit := maxLoginSize; ; limit = maxRequestSize {
+		packet, err := protocol.ReadPacket(frames, limit)
+		if err != nil {
+			return err
+		}
+		select {
+		case requests <- packet:
+		case <-s.ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (s *session) serve(requests <-chan *canalpb.Packet) error {
+	seed := protocol.NewSeed()
+	if err := s.send(protocol.Handshake(seed)); err != nil {
+		return err
+	}
+	handle := func(packet *canalpb.Packet) error { return s.login(packet, seed) }
+	for idle := time.NewTimer(s.idleTime); ; handle = s.handle {
+		select {
+		case <-s.ctx.Done():
+			return nil
+		case <-idle.C:
+			return fmt.Errorf("it was silent for %s", s.idleTime)
+		case packet := <-requests:
+			if err := handle(packet); err != nil {
+				return err
+			}
+		}
+		idle.Reset(s.idleTime)
+	}
+}
+
+// login takes the first frame for a login whatever its type says, as Canal does.
+func (s *session) login(packet *canalpb.Packet, seed []byte) error {
+	var auth canalpb.ClientAuth
+	if err := proto.Unmarshal(packet.Body, &auth); err != nil {
+		return err
+	}
+	if !s.Account.Accepts(auth.GetUsername(), auth.Password, seed) {
+		// The name stays out of the log, since people type passwords there.
+		return errors.Join(errors.New("its login does not match canal.user and canal.passwd; Java clients before 1.1.4 cannot log in"),
+			s.refuse(errors.New("auth failed for user:"+auth.GetUsername())))
+	}
+	s.idleTime = min(idleTime(auth.GetNetReadTimeout()), idleTime(auth.GetNetWriteTimeout()))
+	if auth.GetDestination() != "" && auth.GetClientId() != "" {
+		return s.answer(s.subscribe(&auth))
+	}
+	return s.answer(nil)
+}
+
+func idleTime(milliseconds int32) time.Duration {
+	if milliseconds <= 0 {
+		return defaultIdleTime
+	}
+	return time.Duration(milliseconds) * time.Millisecond
+}
+
+func (s *session) send(parts ...[]byte) error {
+	if err := s.conn.SetWriteDeadline(time.Now().Add(s.idleTime)); err != nil {
+		return err
+	}
+	_, err := (*net.Buffers)(&parts).WriteTo(s.conn)
+	return err
+}
