@@ -91,7 +91,16 @@ func (g *Generator) fractionalType() string {
 func (g *Generator) textType() string {
 	return pick(g, "CHAR", "CHAR"+g.size(0, 255), "CHARACTER"+g.size(1, 9), "VARCHAR"+g.size(0, 300), "VARCHAR"+g.size(1, 40),
 		"CHAR VARYING"+g.size(1, 40), "TINYTEXT", "TEXT", "MEDIUMTEXT", "LONGTEXT", pick(g, "LONG", "LONG VARCHAR"), "TEXT"+g.blobSize(),
-		"ENUM('a', 'B c', \"it's\", '')", "SET('x','y','(z)')")
+		"ENUM('a', 'B c', \"it's\", '')", "SET('x','y','(z)')", pick(g, "ENUM"+members(300), "SET"+members(9), "SET"+members(64)))
+}
+
+// members lists enough of them that a value takes several bytes.
+func members(count int) string {
+	list := make([]string, count)
+	for i := range list {
+		list[i] = fmt.Sprintf("'m%d'", i)
+	}
+	return "(" + strings.Join(list, ",") + ")"
 }
 
 func (g *Generator) blobSize() string {

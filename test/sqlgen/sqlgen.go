@@ -1,4 +1,4 @@
-// Package sqlgen makes random tables and DDL for property tests. The same seed and catalogs give the same statements.
+// Package sqlgen makes random tables, DDL and DML for property tests. The same seed and catalogs give the same statements.
 // It keeps no model of its own, so a caller may go on after the server refuses a statement, as it does with some.
 package sqlgen
 
@@ -11,7 +11,7 @@ import (
 	"github.com/canal-server/canal-server/instance/schema/model"
 )
 
-// Generator writes DDL for one kind of server. Every table name that it writes has its database in front.
+// Generator writes SQL for one kind of server. Every table name that it writes has its database in front.
 type Generator struct {
 	// Versioning allows MariaDB's system versioning, under which a DELETE is logged as an UPDATE.
 	Versioning bool
