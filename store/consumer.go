@@ -78,6 +78,9 @@ func (c *Consumer) Peek(skip int) View {
 	view := View{Start: c.sent(), Stalled: c.stalled}
 	if !c.excluded() {
 		view.Events = c.ring.run(view.Start+Seq(skip), c.ring.next)
+		if c.pace.looked(view.Start + Seq(skip+len(view.Events))) {
+			c.freed.fire()
+		}
 	}
 	if len(view.Events) == 0 {
 		view.Changed = c.arrived.wait()

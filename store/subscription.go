@@ -23,6 +23,7 @@ type Subscription struct {
 	progress *change.Checkpoint
 	// stalled is set while the reader waits for room.
 	stalled bool
+	pace    pace
 	// arrived and freed wake consumers and the reader.
 	arrived, freed signal
 
@@ -40,9 +41,10 @@ func NewSubscription(cursor change.Checkpoint, capacity int) *Subscription {
 func (s *Subscription) Put(ctx context.Context, events []change.Event) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.ring.size >= s.capacity {
-		s.stalled = true
-		s.arrived.fire()
+	for s.ring.size >= s.capacity || s.pace.tooFarAhead() {
+		if s.stalled = s.ring.size >= s.capacity; s.stalled {
+			s.arrived.fire()
+		}
 		freed := s.freed.wait()
 		s.mu.Unlock()
 		select {
@@ -54,10 +56,11 @@ func (s *Subscription) Put(ctx context.Context, events []change.Event) error {
 			return ctx.Err()
 		}
 	}
-	next := s.ring.next
+	next, size := s.ring.next, s.ring.size
 	for i := range events {
 		s.add(&events[i])
 	}
+	s.pace.wrote(s.ring.size-size, s.ring.next)
 	s.written.Advance(events)
 	s.catchUp()
 	if s.ring.next != next {
@@ -105,7 +108,7 @@ func (s *Subscription) Rewind() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ring.discard()
-	s.written, s.progress, s.fault = s.acked, nil, nil
+	s.written, s.progress, s.fault, s.pace = s.acked, nil, nil, pace{}
 	s.recall()
 }
 
