@@ -53,7 +53,7 @@ func (c *consumer) subscribe() {
 func (c *consumer) disconnect() {
 	if c.client != nil {
 		c.client.Close()
-		c.client = nil
+		c.client, c.last = nil, place{}
 	}
 }
 
@@ -83,7 +83,7 @@ func (c *consumer) readUntil(lag int) {
 		check(c.t, err)
 		switch {
 		case time.Now().After(deadline):
-			c.t.Fatalf("nothing came within %s of %s; next is:\n%s", patience, c.last.Position, c.replica.pending[0].sql)
+			c.t.Fatalf("nothing came within %s of %s; next is:\n%s", patience, c.newest.Position, c.replica.pending[0].sql)
 		case batch.ID == rig.EmptyBatch:
 		case c.random.IntN(50) == 0:
 			check(c.t, c.client.Rollback(0))

@@ -3,6 +3,7 @@ package property
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"math/big"
 	"strconv"
 	"strings"
@@ -89,8 +90,11 @@ func trimZeroFill(number string) string {
 
 func normalFloat(value string, bits int) string {
 	f, err := strconv.ParseFloat(value, bits)
-	if err != nil {
+	switch {
+	case err != nil:
 		return value
+	case f == math.Trunc(f) && math.Abs(f) <= 1e15: // in JSON, MySQL 5.7 prints these as integers; MariaDB prints -0 as 0
+		return strconv.FormatInt(int64(f), 10)
 	}
 	return strconv.FormatFloat(f, 'e', -1, bits)
 }
@@ -107,7 +111,7 @@ func normalJSON(document string) string {
 		case string:
 			tokens = append(tokens, strconv.Quote(token))
 		case json.Number:
-			if strings.ContainsAny(string(token), ".eE") {
+			if token == "-0" || strings.ContainsAny(string(token), ".eE") {
 				token = json.Number(normalFloat(string(token), 64))
 			}
 			tokens = append(tokens, string(token))

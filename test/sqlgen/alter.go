@@ -49,25 +49,20 @@ func (a *alteration) clause() string {
 	case roll < 88 && a.server.MariaDB:
 		return a.mariaDBClause()
 	}
-	return pick(a.Generator, "CONVERT TO CHARACTER SET "+a.conversion(), "CONVERT TO CHARSET "+a.conversion(), a.charsetClause(),
+	return pick(a.Generator, a.conversion(), a.conversion(), a.charsetClause(),
 		"ENGINE = InnoDB", "COMMENT 'drop a, b'", "ALGORITHM=COPY", "FORCE", "ALTER "+column+a.anyColumn()+" DROP DEFAULT")
 }
 
-// conversion avoids a fault of some servers, which garble an ENUM's members on the way to or from these character sets.
+// conversion avoids a fault of servers, which garble an ENUM's members on the way to or from a wide character set.
 func (a *alteration) conversion() string {
 	wide := []string{"ucs2", "utf16", "utf16le", "utf32"}
 	charset := a.charset()
 	for _, c := range a.table.Columns {
-		if c.Type == "enum" || c.Type == "set" {
-			if slices.Contains(wide, c.Charset) {
-				return c.Charset
-			}
-			if slices.Contains(wide, charset) {
-				charset = "utf8mb4"
-			}
+		if (c.Type == "enum" || c.Type == "set") && (slices.Contains(wide, c.Charset) || slices.Contains(wide, charset)) {
+			return a.charsetClause()
 		}
 	}
-	return charset
+	return "CONVERT TO " + pick(a.Generator, "CHARACTER SET ", "CHARSET ") + charset
 }
 
 // reuseNames returns clauses in which a name changes hands.

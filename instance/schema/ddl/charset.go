@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/pingcap/tidb/pkg/parser/charset"
-
 	"github.com/canal-server/canal-server/instance/schema/model"
+	"github.com/canal-server/canal-server/internal/change/charset"
 )
 
 const binaryCharset = "binary"
@@ -43,9 +42,8 @@ func (ch *charsetChoice) or(inherited string) string { return cmp.Or(ch.name, in
 
 // maxCharBytes returns the length of a character set's longest character, or 0 if the set is unknown.
 func maxCharBytes(name string) int64 {
-	// The error only says that TiDB itself cannot store this character set.
-	if info, _ := charset.GetCharsetInfo(name); info != nil {
-		return int64(info.Maxlen)
+	if text, known := charset.Named(name); known {
+		return int64(text.MaxBytes)
 	}
 	return 0
 }

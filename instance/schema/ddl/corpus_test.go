@@ -1,9 +1,8 @@
-//go:build interop
-
 package ddl_test
 
 import (
 	"errors"
+	"flag"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -23,6 +22,8 @@ import (
 // corpusDir holds the SQL test files of Maxwell and Debezium, which are not ours to include.
 const corpusDir = "../../../../shared/corpus"
 
+var corpusDefinitions = flag.Bool("corpus-definitions", false, "compare definitions after each statement of the corpus too, which is slow")
+
 const leadingComments = `(?is)^(?:\s|#[^\n]*\n|--[^\n]*\n|/\*[^!].*?\*/)*`
 
 var (
@@ -40,12 +41,17 @@ func TestCorpus(t *testing.T) {
 		t.Run(string(version), func(t *testing.T) {
 			t.Parallel()
 			c := corpusRun{oracle: newOracle(t, mysqld.Options{Version: version}), seen: map[string]bool{}}
+			if c.step = c.execute; *corpusDefinitions {
+				c.step = c.run
+			}
 			must(c.root.Execute("SET sql_mode = '', foreign_key_checks = 0"))
 			if err := filepath.WalkDir(corpusDir, c.visit); err != nil {
 				t.Fatal(err)
 			}
-			t.Logf("%d statements, %d distinct ones of table DDL; the server ran %d: %d parsed, %d gave its definitions",
-				c.statements, len(c.seen), c.ran, c.parsed, c.equal)
+			t.Logf("%d statements, %d distinct ones of table DDL; the server ran %d: %d parsed", c.statements, len(c.seen), c.ran, c.parsed)
+			if *corpusDefinitions {
+				t.Logf("%d gave the server's definitions", c.equal)
+			}
 			t.Logf("it refused %d more only for a missing table, column or key: %d parsed", c.wellFormed, c.wellFormedParsed)
 			if c.ran == 0 || c.parsed*1000 < c.ran*995 || c.equal*1000 < c.ran*995 {
 				t.Error("fewer than 99.5% parse and apply")
@@ -56,6 +62,7 @@ func TestCorpus(t *testing.T) {
 
 type corpusRun struct {
 	*oracle
+	step                           func(sql string) outcome
 	seen                           map[string]bool
 	statements, ran, parsed, equal int
 	wellFormed, wellFormedParsed   int
@@ -96,10 +103,10 @@ func (c *corpusRun) try(sql string, typed *ddl.Statement) {
 	if len(c.now.Tables("test")) > 30 {
 		c.startAfresh()
 	}
-	result := c.run(sql)
+	result := c.step(sql)
 	if errorCode(result.refused) == mysql.ER_TABLE_EXISTS_ERROR && typed.Subject != (model.Name{}) {
-		c.run("DROP TABLE " + sqlgen.QuoteTable(typed.Subject))
-		result = c.run(sql)
+		c.step("DROP TABLE " + sqlgen.QuoteTable(typed.Subject))
+		result = c.step(sql)
 	}
 	switch errorCode(result.refused) {
 	case 0:

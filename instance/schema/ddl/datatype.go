@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/canal-server/canal-server/instance/schema/model"
+	"github.com/canal-server/canal-server/internal/change/charset"
 )
 
 // dataType is a type without its aliases. A binary string type goes by the name of its text twin.
@@ -18,6 +19,8 @@ type dataType struct {
 	unsigned, zerofill bool
 	twoDigitYear       bool
 	members            []string
+	// inBytes marks the members that were written in hexadecimal or binary, and so are in the column's character set.
+	inBytes []bool
 }
 
 // integerWidths holds the default display widths, signed and unsigned.
@@ -60,7 +63,7 @@ func (t dataType) column(charset string, s *Session) model.Column {
 	case "year":
 		c.Declared += t.yearSize(s)
 	case "enum", "set":
-		c.Declared += t.memberList()
+		c.Declared += t.memberList(charset)
 		c.Charset = charset
 	case "vector":
 		c.Declared += cmp.Or(size(t.length), "(2048)")
@@ -118,9 +121,12 @@ func (t dataType) yearSize(s *Session) string {
 
 var memberEscapes = strings.NewReplacer("'", "''", `\`, `\\`, "\x00", `\0`, "\n", `\n`, "\r", `\r`)
 
-func (t dataType) memberList() string {
+func (t dataType) memberList(charsetName string) string {
 	members := make([]string, len(t.members))
 	for i, member := range t.members {
+		if text, known := charset.Named(charsetName); known && i < len(t.inBytes) && t.inBytes[i] {
+			member = string(text.AppendUTF8(nil, []byte(member)))
+		}
 		members[i] = memberEscapes.Replace(strings.Map(asUTF8MB3, member))
 	}
 	return "('" + strings.Join(members, "','") + "')"

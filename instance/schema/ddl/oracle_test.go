@@ -143,11 +143,19 @@ type outcome struct {
 	wrong, unknown []string
 }
 
-func (o *oracle) run(sql string) outcome {
-	var result outcome
+// execute runs a statement and parses what the server logged.
+func (o *oracle) execute(sql string) (result outcome) {
 	session := o.session()
 	_, result.refused = o.root.Execute(sql)
-	if result.logged = o.readBinlog(session); len(result.logged) == 0 {
+	must(o.root.Execute("COMMIT")) // CREATE TABLE can start a transaction
+	result.logged = o.readBinlog(session)
+	return result
+}
+
+// run also compares the definitions.
+func (o *oracle) run(sql string) outcome {
+	result := o.execute(sql)
+	if len(result.logged) == 0 {
 		return result
 	}
 	before := o.now

@@ -99,6 +99,13 @@ func (s *columnSpec) readTypeName(c *scanner) string {
 		// The parser lacks these, and they have no parameters.
 		s.name = strings.ToLower(c.name())
 		return "BLOB"
+	case c.at("ENUM|SET ()"):
+		name := c.take().text
+		members := c.inside()
+		for member := range members.items() {
+			s.inBytes = append(s.inBytes, member.kind == word)
+		}
+		return name
 	case c.accept("YEAR"):
 		// The parser refuses every width but 4.
 		if c.kind == group {
@@ -166,7 +173,11 @@ func (c *scanner) takeForParser() string {
 	}
 	var text strings.Builder
 	for in := c.inside(); !in.done(); {
-		text.WriteString(in.take().text)
+		t := in.take()
+		if t.kind == word {
+			t.text, _, _ = strings.Cut(t.text, ".") // servers read DECIMAL(19.5) as DECIMAL(19)
+		}
+		text.WriteString(t.text)
 	}
 	c.take()
 	return "(" + text.String() + ")"
