@@ -1,6 +1,7 @@
 package binlog
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/canal-server/canal-server/instance/binlog/raw"
@@ -24,12 +25,35 @@ func (d *decoder) rows(e *raw.Event) error {
 	case len(d.tx.preface) > 0:
 		d.settlePreface(!slices.ContainsFunc(d.tables.mapped, func(m mapping) bool { return !m.textAllowed }))
 	}
-	if t.definition == nil || d.dropsRows(rows.Kind) {
+	if t.definition == nil {
 		return nil
 	}
 	event := d.event(rows.Kind, e)
-	event.PartialJSON, event.ID, event.Table, event.Rows = rows.PartialJSON, rows.TableID, t.definition, d.out.keep(rows.Images)
-	d.show(&event)
+	event.PartialJSON, event.ID, event.Table, event.Rows = rows.PartialJSON, rows.TableID, t.definition, rows.Images
+	if t.rowEnd >= 0 {
+		return d.versionedRows(&event, t.rowEnd)
+	}
+	if !d.dropsRows(event.Kind) {
+		event.Rows = d.out.keep(event.Rows)
+		d.show(&event)
+	}
+	return nil
+}
+
+// versionedRows shows a system-versioned table as if it kept no history.
+func (d *decoder) versionedRows(event *change.Event, rowEnd int) error {
+	pieces, err := d.tables.versioned.CurrentRows(event, rowEnd)
+	if err != nil {
+		return fmt.Errorf("at %s: %w", event.Position(), err)
+	}
+	pieces = slices.DeleteFunc(pieces, func(piece change.Event) bool { return d.dropsRows(piece.Kind) })
+	for i := range pieces {
+		d.show(&pieces[i])
+		if i < len(pieces)-1 && event.Step > d.tx.repeats {
+			// Only the last piece completes the step, so that a reader that resumes between two loses neither.
+			d.out.events[len(d.out.events)-1].Step--
+		}
+	}
 	return nil
 }
 

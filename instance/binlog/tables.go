@@ -18,7 +18,8 @@ type table struct {
 	shape []byte
 	// definition is nil for a table whose rows are not delivered.
 	definition *change.Table
-	rowEnd     int
+	// rowEnd is the column that marks history in a system-versioned table, and -1 in any other.
+	rowEnd int
 	// textAllowed is set when no filter hides anything that a statement on the table could show.
 	textAllowed bool
 }
@@ -34,6 +35,8 @@ type tables struct {
 	byName map[model.Name]*table
 	// mapped holds the tables of the current statement.
 	mapped []mapping
+	// versioned reads the rows of system-versioned tables.
+	versioned change.RowReader
 }
 
 func newTables() tables { return tables{byKey: map[string]*table{}, byName: map[model.Name]*table{}} }

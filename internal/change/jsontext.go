@@ -72,6 +72,8 @@ func (w *jsonWriter) number(v jsonValue) {
 	}
 	switch v.kind {
 	case jsonDouble:
+		const exponentBits = 0x7ff << 52 // all set in the infinities and NaN, which JSON lacks
+		w.check(littleEndian(raw)&exponentBits != exponentBits, 0)
 		w.text = appendDouble(w.text, raw)
 	case jsonInt16, jsonInt32, jsonInt64:
 		w.text = appendInt(w.text, signed(raw))
@@ -165,12 +167,10 @@ func appendQuoted(dst, text []byte) []byte {
 func appendOpaque(dst []byte, storage byte, data []byte) (_ []byte, err error) {
 	switch storage {
 	case typeDecimal:
-		if len(data) < 2 || !(Layout{typeDecimal, uint16(data[0]), data[1]}).valid() || len(data)-2 != decimalWidth(data[0], data[1]) {
+		if len(data) < 2 {
 			return dst, errJSON
 		}
-		return appendDecimal(dst, data[2:], data[0], data[1])
-	case typeVarString: // the server shows it as a string
-		return appendQuoted(dst, data), nil
+		return AppendDecimal(dst, data[2:], int(data[0]), int(data[1]))
 	case typeDate, typeTime, typeDatetime, typeTimestamp:
 		dst, err = appendOpaqueTime(append(dst, '"'), storage, data)
 	default:

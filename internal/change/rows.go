@@ -26,6 +26,8 @@ type RowReader struct {
 	partial bool
 	started bool
 	err     error
+	// afterStart is where the current row's after image starts.
+	afterStart int
 
 	zone     zoneOffsets
 	inflater inflater
@@ -77,7 +79,7 @@ func (r *RowReader) Unread() int { return len(r.data) - r.at }
 
 // Open starts on an Insert, Update or Delete.
 func (r *RowReader) Open(ev *Event) {
-	r.table, r.data, r.partial, r.started, r.err = ev.Table, ev.Rows, ev.PartialJSON, false, nil
+	r.table, r.data, r.at, r.partial, r.started, r.err = ev.Table, ev.Rows, 0, ev.PartialJSON, false, nil
 	count, rest, ok := cutPacked(ev.Rows)
 	if !ok || count != uint64(len(r.table.fields)) {
 		r.fail(fmt.Errorf("%w: the event has %d columns and the definition %d", ErrMalformed, count, len(r.table.fields)))
@@ -90,7 +92,7 @@ func (r *RowReader) Open(ev *Event) {
 
 func (im *Image) open(r *RowReader, logged bool) {
 	columns := len(r.table.fields)
-	im.reader, im.count = r, 0
+	im.reader, im.logged, im.count = r, nil, 0
 	im.cells = slices.Grow(im.cells[:0], columns)[:columns]
 	clear(im.cells)
 	if !logged {
@@ -112,7 +114,7 @@ func (r *RowReader) Next() bool {
 	r.started = true
 	start := r.at
 	r.Before.read()
-	if r.partial {
+	if r.afterStart = r.at; r.partial {
 		r.readPartial()
 	} else {
 		r.After.read()

@@ -63,13 +63,51 @@ func TestImages(t *testing.T) {
 	}
 }
 
+// The table has a TINYINT and its row_end.
+func TestCurrentRows(t *testing.T) {
+	ends := strings.NewReplacer("open", "7fffffff0f423f", "later", "ffffffff0f423f", "past", "7fffffff0f423e")
+	rowEnd := vectorColumn{Layout: [3]uint16{17, 0, 6}}.column()
+	for name, c := range map[string]struct {
+		kind       change.Kind
+		rows, want string
+	}{
+		"inserts":          {change.Insert, "02 03  0001 open  0002 past  0003 later", "insert 1 3"},
+		"deleted history":  {change.Delete, "02 03  0001 past", ""},
+		"deleted for good": {change.Delete, "02 03  0001 past  0002 open", "delete 2"},
+		"mixed updates": {
+			change.Update, "02 03 03  0001 open 0002 open  0003 open 0003 past  0004 open 0004 past  0005 past 0006 past  0007 past 0008 open",
+			"update 1 2 delete 3 4 insert 8",
+		},
+		"end not logged": {change.Update, "02 03 01  0001 open 0002  0003 past 0004", "update 1 2"},
+		"minimal close":  {change.Update, "02 01 02  0001 00 past", "delete 1"},
+	} {
+		ev := &change.Event{Kind: c.kind, Table: newTable(t, "UTC", tinyColumn, rowEnd), Rows: unhex(t, ends.Replace(c.rows))}
+		events, err := new(change.RowReader).CurrentRows(ev, 1)
+		var got []string
+		for _, piece := range events {
+			got = append(got, map[change.Kind]string{change.Insert: "insert", change.Update: "update", change.Delete: "delete"}[piece.Kind])
+			for _, text := range checkReadable(t, &piece) {
+				got = append(got, text[:1])
+			}
+		}
+		if err != nil || strings.Join(got, " ") != c.want {
+			t.Errorf("%s: got %q, %v, want %q", name, got, err, c.want)
+		}
+	}
+}
+
 func FuzzRows(f *testing.F) {
 	for _, c := range imageCases {
 		f.Add(uint8(c.kind-change.Insert), c.partial, unhex(f, c.rows))
 	}
 	table := newTable(f, "UTC", tinyColumn, textColumn, jsonColumn)
 	f.Fuzz(func(t *testing.T, kind uint8, partial bool, rows []byte) {
-		checkReadable(t, &change.Event{Kind: change.Insert + change.Kind(kind%3), PartialJSON: partial, Table: table, Rows: rows})
+		ev := &change.Event{Kind: change.Insert + change.Kind(kind%3), PartialJSON: partial, Table: table, Rows: rows}
+		checkReadable(t, ev)
+		current, _ := new(change.RowReader).CurrentRows(ev, 0)
+		for i := range current {
+			checkReadable(t, &current[i])
+		}
 	})
 }
 

@@ -187,7 +187,6 @@ func (s server) checkNoColumns(t *testing.T) {
 	if got, err := images(ev); err != nil || !slices.Equal(got, []string{"-"}) && !slices.Equal(got, []string{"1"}) {
 		t.Errorf("%x: got %q, %v", ev.Rows, got, err)
 	}
-	t.Logf("%x", ev.Rows)
 }
 
 func (s server) checkMariaDBTypes(t *testing.T) {
@@ -218,12 +217,16 @@ func (s server) checkMariaDBTypes(t *testing.T) {
 }
 
 func (s server) checkDocuments(t *testing.T) {
-	s.checkLikeSelect(t, vectorColumn{Declared: "json", Layout: jsonLayout}, "", []string{
+	documents := []string{
 		"JSON_OBJECT('big', REPEAT('x', 66000), 'i', 70000, 'n', -70000, 'u', CAST(1 AS UNSIGNED), 'a', JSON_ARRAY(1, NULL))",
 		"JSON_ARRAY(REPEAT('x', 66000), -1, -70000, 4000000000, TRUE)",
 		"CONCAT(REPEAT('[', 99), REPEAT(']', 99))",
-		"JSON_ARRAY(REPEAT(x'ff', 56), REPEAT(x'ff', 57), REPEAT(x'ff', 58), REPEAT(x'ff', 114), x'', b'101')",
-	})
+		"JSON_ARRAY(REPEAT(x'ff', 56), REPEAT(x'ff', 57), x'', b'101')",
+	}
+	if s.Version != mysqld.MySQL57 { // which does not escape the line breaks of base64, and so shows no valid JSON
+		documents = append(documents, "JSON_ARRAY(REPEAT(x'ff', 58), REPEAT(x'ff', 114))")
+	}
+	s.checkLikeSelect(t, vectorColumn{Declared: "json", Layout: jsonLayout}, "", documents)
 }
 
 var jsonLayout = [3]uint16{245, 4}
@@ -234,7 +237,7 @@ func (s server) checkPartialJSON(t *testing.T) {
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	edit := func(document string) string {
 		for range 1 + random.IntN(4) {
-			path := "'$" + pick(".a", ".list", ".o", ".键", `.\"a b\"`, `.\"q\\\"\\n\"`) +
+			path := "'$" + pick(".a", ".list", ".o", `.\"键\"`, `.\"a b\"`, `.\"q\\\"\\n\"`) +
 				pick("", "", ".k", ".zz", "[0]", "[1]", "[7]", "[last]", "[last-1]", "[last-9]", "[0][0]", "[1].k") + "'"
 			value := pick("1", "70000", "'s'", "NULL", "JSON_ARRAY(1, 2)", "JSON_OBJECT('k', 3)")
 			document = fmt.Sprintf(pick("JSON_SET(%s, %s, %s)", "JSON_REPLACE(%s, %s, %s)", "JSON_REMOVE(%s, %s%.0s)"), document, path, value)
@@ -245,7 +248,7 @@ func (s server) checkPartialJSON(t *testing.T) {
 		'o', JSON_OBJECT('k', 'and yet more', 'm', 2), CONCAT('q"', CHAR(10 USING utf8mb4)), JSON_ARRAY(1), 'pad', REPEAT('p', 300))`
 	s.exec(t, "CREATE TABLE d.j (id TINYINT PRIMARY KEY, a JSON, b JSON, c JSON); CREATE TABLE d.kept LIKE d.j;"+
 		"ALTER TABLE d.kept DROP PRIMARY KEY; INSERT INTO d.j VALUES (0, NULL, "+document+", NULL)")
-	script := "SET binlog_row_value_options = PARTIAL_JSON;"
+	script := "SET binlog_row_value_options = PARTIAL_JSON; BEGIN;"
 	for i := range 1000 {
 		if i%5 == 0 {
 			script += "UPDATE d.j SET a = b, c = b, id = 0; INSERT INTO d.kept SELECT * FROM d.j;"
@@ -253,7 +256,7 @@ func (s server) checkPartialJSON(t *testing.T) {
 		script += "UPDATE d.j SET id = id + 1, a = " + edit("a") + ", c = " + edit("c") + "; INSERT INTO d.kept SELECT * FROM d.j;"
 	}
 	table, want, partial := newTable(t, "UTC", tinyColumn, jsonColumn, jsonColumn, jsonColumn), 0, 0
-	events := s.logged(t, "BEGIN;"+script+"COMMIT")
+	events := s.logged(t, script+"COMMIT")
 	kept := s.selected(t, "SELECT * FROM d.kept")
 	for _, ev := range events {
 		if ev.Kind != change.Update {

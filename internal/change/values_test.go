@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/hex"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -131,7 +132,7 @@ func TestValuesDoNotAllocate(t *testing.T) {
 	for _, c := range vectors(t) {
 		for _, v := range c.Values {
 			ev := &change.Event{Kind: change.Insert, Table: c.table(t), Rows: insertOf(unhex(t, v[1]))}
-			if v[0] == "NULL" || v[0] == "2e23" || v[0] == "-1.4e-45" { // these two need math/big
+			if slices.Contains([]string{"NULL", "2e23", "-1.4e-45", "3.402823466e38"}, v[0]) { // these numbers need math/big
 				continue
 			}
 			allocations := testing.AllocsPerRun(10, func() {
@@ -159,6 +160,7 @@ func TestMalformedValues(t *testing.T) {
 		"inflates to 4 GiB":       {[3]uint16{140, 1}, "07 8cffffffff 0300"},
 		"inflates to too little":  {[3]uint16{140, 1}, "04 8901 0300"},
 		"JSON of unknown type":    {[3]uint16{245, 1}, "02 0d00"},
+		"JSON infinity":           {[3]uint16{245, 1}, "09 0b 000000000000f07f"},
 		"JSON count past size":    {[3]uint16{245, 1}, "09 03 ffffffff 08000000"},
 		"JSON that holds itself":  {[3]uint16{245, 1}, "08 02 0100 0700 020000"},
 	} {
@@ -196,12 +198,16 @@ func FuzzValue(f *testing.F) {
 	})
 }
 
-// checkReadable holds for any bytes: they give UTF-8 or an error that halts.
+// checkReadable holds for any bytes: they give UTF-8 of a size in proportion, or an error that halts.
 func checkReadable(t *testing.T, ev *change.Event) []string {
 	t.Helper()
 	texts, err := images(ev)
 	if err != nil && !change.IsHalt(err) {
 		t.Errorf("%v does not halt", err)
+	}
+	const greatestGrowth = 2 * 1032 // deflate's, and then two bytes of text for one
+	if size := len(strings.Join(texts, "")); size > greatestGrowth*len(ev.Rows) {
+		t.Errorf("%d bytes gave %d of text", len(ev.Rows), size)
 	}
 	for _, text := range texts {
 		if !utf8.ValidString(text) {

@@ -30,9 +30,9 @@ func (d *decimal) setFraction(b binary, f float64, bitSize int) {
 	r := scale(b, exponent)
 	switch width := r.width(); {
 	case width < 32:
-		d.generate(exponent, inWords[int32](r))
+		generateInWords[int32](d, exponent, r)
 	case width < 64:
-		d.generate(exponent, inWords[int64](r))
+		generateInWords[int64](d, exponent, r)
 	// Only a whole number of less than 42 digits can have a short text exactly on its margin.
 	case b.odd == 1 || b.subnormal || b.top >= 63 && exponent < 42:
 		d.generate(exponent, inBigInts(r))
@@ -94,9 +94,9 @@ type step struct {
 	pastMiddle int  // the sign of the rest minus half a unit
 }
 
-func inWords[W int32 | int64](r ratio) func() step {
+func generateInWords[W int32 | int64](d *decimal, exponent int, r ratio) {
 	rest, margin, unit := W(r.odd*r.value.word()), W(r.margin.word()), W(r.unit.word())
-	return func() step {
+	d.generate(exponent, func() step {
 		digit := rest / unit
 		rest, margin = rest%unit*10, margin*10
 		return step{
@@ -105,7 +105,7 @@ func inWords[W int32 | int64](r ratio) func() step {
 			up:         margin <= 0 || rest+margin > 10*unit,
 			pastMiddle: cmp.Compare(rest, 5*unit),
 		}
-	}
+	})
 }
 
 func inBigInts(r ratio) func() step {
