@@ -57,6 +57,9 @@ func (x *Executed) Add(e *Event) (*change.GTID, error) {
 		return x.addTagged(e)
 	case typeMariaGTID:
 		number, domain := f.uint(8), f.uint(4)
+		if f.short {
+			return nil, e.malformed()
+		}
 		x.setDomain(domain, uint64(e.ServerID), number)
 		return &change.GTID{Executed: x.set}, nil
 	}

@@ -19,6 +19,8 @@ const (
 
 	// keptBuffer is the largest buffer that is kept for the next event.
 	keptBuffer = 1 << 20
+	// maxWindow is what zstd's highest level uses. The decoder sets aside as much as a payload asks for.
+	maxWindow = 128 << 20
 )
 
 // payload streams the events inside one of MySQL's compressed transactions, which may be far larger than memory.
@@ -51,7 +53,7 @@ func (p *payload) start(e *Event) (err error) {
 		return nil
 	case p.zstd == nil:
 		// With a concurrency of one it starts no goroutine, and so needs no closing.
-		if p.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)); err != nil {
+		if p.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow)); err != nil {
 			return err
 		}
 	}
@@ -70,6 +72,7 @@ func (p *payload) next(e *Event) (found bool, err error) {
 	_, err = io.ReadFull(p.events, p.header[:])
 	if errors.Is(err, io.EOF) {
 		p.events = nil
+		p.packed.Reset(nil)
 		return false, nil
 	}
 	if err == nil {

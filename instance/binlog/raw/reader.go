@@ -23,13 +23,13 @@ type Frames interface {
 
 // Reader checks events, places them, unpacks the compressed ones and finds where transactions begin and end.
 type Reader struct {
-	frames      Frames
-	log         *change.Log
-	offset      int64
-	writer      writer
-	payload     payload
-	nesting     nesting
-	event       Event
+	frames  Frames
+	log     *change.Log
+	offset  int64
+	writer  writer
+	payload payload
+	nesting nesting
+	event   Event
 }
 
 // NewReader reads from frames, which must begin with a rotate event, as every dump does.
@@ -143,7 +143,7 @@ func (r *Reader) rotate(e *Event, frame []byte) error {
 func (r *Reader) place(e *Event, frame []byte) {
 	end := binary.LittleEndian.Uint32(frame[13:])
 	switch {
-	case e.Type == typeFormat && r.offset > FirstOffset:
+	case e.Type == typeFormat && r.offset > FirstOffset, e.Type == typeStartEncryption && end == 0:
 		return // repeated from the file's head for a reader that starts further on
 	case end == 0: // MariaDB 11.4 leaves it out inside a transaction
 		r.offset += int64(len(frame))

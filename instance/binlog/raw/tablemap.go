@@ -12,6 +12,9 @@ const (
 	CompressedVarchar = 141
 )
 
+// maxColumns is the servers' limit, with room for their hidden columns.
+const maxColumns = 2 * 4096
+
 // TableMapHead is the front of a table map: enough to tell whether the rest has been seen before.
 type TableMapHead struct {
 	ID uint64
@@ -77,7 +80,7 @@ func (e *Event) TableMap() (*TableMap, error) {
 	types := f.packedBytes()
 	sizes := fields{rest: f.packedBytes()}
 	nullable := f.bytes((len(types) + 7) / 8)
-	if f.short {
+	if f.short || len(types) > maxColumns {
 		return nil, e.malformed()
 	}
 	m := &TableMap{Columns: make([]Column, len(types))}
