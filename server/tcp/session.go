@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"syscall"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -48,9 +49,13 @@ func serveSession(ctx context.Context, conn net.Conn, options Options) {
 	}
 	conn.Close()
 	reading.Wait()
-	if cause := context.Cause(s.ctx); ctx.Err() == nil && !errors.Is(cause, io.EOF) {
+	if cause := context.Cause(s.ctx); ctx.Err() == nil && !hungUp(cause) {
 		s.Log.Warn("closed a client's connection: "+cause.Error(), "peer", conn.RemoteAddr())
 	}
+}
+
+func hungUp(cause error) bool {
+	return errors.Is(cause, io.EOF) || errors.Is(cause, syscall.ECONNRESET) || errors.Is(cause, syscall.EPIPE)
 }
 
 // receive runs beside serve, so that a get stops waiting when its client has gone.
