@@ -48,6 +48,7 @@ func testConsumer(t *testing.T, command []string, password string) {
 
 	must(t, db.Exec("INSERT INTO shop.t VALUES ('a', '李雷')"))
 	consumer.expect(
+		"rolled back",
 		"INSERT shop.t isDdl=false sql=",
 		"index=0 sqlType=1 name=id isKey=true updated=true isNull=false value=a mysqlType=char(2)",
 		"index=1 sqlType=12 name=name isKey=false updated=true isNull=false value=李雷 mysqlType=varchar(20)",
@@ -85,13 +86,15 @@ func TestCanalReadsOurCursor(t *testing.T) {
 	must(t, server.Stop())
 
 	end := entries[len(entries)-1].Header
+	// Canal dumps from the saved offset, which is that of the event after the commit.
+	resume := end.GetLogfileOffset() + end.GetEventLength()
 	for _, version := range javaVersions {
 		t.Run(version, func(t *testing.T) {
 			reader := start(t, javaCommand(t, "ReadCursor.java", "canal.meta", version), server.ConfDir)
 			must(t, reader.process.Wait())
 			reader.expect(
 				`client=1001 filter=shop\..* source=`+db.Addr,
-				fmt.Sprintf("%s:%d serverId=1 timestamp=%d", end.GetLogfileName(), end.GetLogfileOffset(), end.GetExecuteTime()))
+				fmt.Sprintf("%s:%d serverId=1 timestamp=%d", end.GetLogfileName(), resume, end.GetExecuteTime()))
 		})
 	}
 }

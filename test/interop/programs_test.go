@@ -68,7 +68,7 @@ func start(t *testing.T, command []string, args ...string) *program {
 	must(t, err)
 	t.Cleanup(func() {
 		if p.process.Kill(); t.Failed() {
-			t.Logf("output of %s:\n%s", command[0], p.output())
+			t.Logf("output of %s:\n%.5000s", command[0], p.output())
 		}
 	})
 	return p

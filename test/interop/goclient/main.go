@@ -19,13 +19,17 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	connector := client.NewSimpleCanalConnector(os.Args[1], port, os.Args[3], os.Args[4], "example", 60_000, 3_600_000)
 	for {
+		// A canal-go connector that has once subscribed never dials again.
+		connector := client.NewSimpleCanalConnector(os.Args[1], port, os.Args[3], os.Args[4], "example", 60_000, 3_600_000)
 		fmt.Println("reconnecting after", consume(connector))
 		connector.DisConnection()
 		time.Sleep(100 * time.Millisecond)
 	}
 }
+
+// rolledBack is set once the first batch has been given back unread.
+var rolledBack bool
 
 func consume(connector *client.SimpleCanalConnector) error {
 	if err := connector.Connect(); err != nil {
@@ -42,6 +46,14 @@ func consume(connector *client.SimpleCanalConnector) error {
 		message, err := connector.GetWithOutAck(1000, nil, nil)
 		if err != nil {
 			return err
+		}
+		if message.Id != -1 && !rolledBack {
+			if err := connector.RollBack(message.Id); err != nil {
+				return err
+			}
+			rolledBack = true
+			fmt.Println("> rolled back")
+			continue
 		}
 		for i := range message.Entries {
 			if e := &message.Entries[i]; e.GetEntryType() == entry.EntryType_ROWDATA {

@@ -9,6 +9,8 @@ import java.net.InetSocketAddress;
 /** The usual consumer loop. Arguments: host, port, user, password. It reports on lines that start with "> ". */
 public class Consumer {
     static PrintStream out;
+    /** Set once the first batch has been given back unread. */
+    static boolean rolledBack;
 
     public static void main(String[] args) throws Exception {
         out = new PrintStream(System.out, true, "UTF-8");
@@ -33,6 +35,12 @@ public class Consumer {
         boolean printed = false;
         while (true) {
             Message message = connector.getWithoutAck(1000);
+            if (message.getId() != -1 && !rolledBack) {
+                connector.rollback(message.getId());
+                rolledBack = true;
+                out.println("> rolled back");
+                continue;
+            }
             for (CanalEntry.Entry entry : message.getEntries()) {
                 if (entry.getEntryType() == CanalEntry.EntryType.ROWDATA) {
                     print(entry.getHeader(), CanalEntry.RowChange.parseFrom(entry.getStoreValue()));
