@@ -115,7 +115,6 @@ func TestRestartRepeatsOnlyWhatIsUnacked(t *testing.T) {
 	t.Parallel()
 	db := shop(t)
 	server := rig.ForTest(t, rig.Example(db))
-	awaitLog(t, server, "running now")
 	server.Kill() // before any client: the place of the first start must already be saved
 	insert(t, db, "t", 1)
 	must(t, server.Start())

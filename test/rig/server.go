@@ -102,7 +102,10 @@ func ForTest(tb testing.TB, opts Options) *Server {
 			tb.Error(err)
 		}
 	})
-	if err := s.Start(); err != nil {
+	if err = s.Start(); err == nil {
+		err = s.AwaitLog(regexp.MustCompile("running now")) // by then the place of a first start is saved
+	}
+	if err != nil {
 		tb.Fatal(err)
 	}
 	return s
