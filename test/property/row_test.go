@@ -29,7 +29,9 @@ func selectedRow(columns []model.Column, values [][]byte) row {
 	var text strings.Builder
 	for i, c := range columns {
 		value := string(values[i])
-		if c.Charset == "" && c.Type != "json" {
+		if c.Type == "json" {
+			value = strings.ReplaceAll(value, "\x1f", `\u001f`) // MySQL 5.7 forgets to escape it
+		} else if c.Charset == "" {
 			value = latin1(values[i])
 		}
 		writeCell(&text, c.Name, c.Declared, c.Key, values[i] == nil, value)

@@ -57,6 +57,9 @@ func newWriter(t *testing.T, db *mysqld.Server, random *rand.Rand) *writer {
 	w.generator = sqlgen.New(*seed, w.server, schemas...)
 	w.query("DROP DATABASE IF EXISTS sys") // its views make information_schema slow
 	w.query("SET sql_mode = ''")           // so that most changes of type succeed
+	if !w.server.MariaDB && w.server.Version >= 90000 {
+		w.query("SET innodb_ddl_threads = 1, innodb_parallel_read_threads = 1") // 9.6 can crash in a parallel ADD UNIQUE
+	}
 	w.end = w.binlogEnd()
 	return w
 }

@@ -141,18 +141,24 @@ func (b builder) newColumns() ([]model.Column, error) {
 			columns[i] = convertColumn(c, b.convertTo, b.session)
 		}
 	}
+	var toPlace []columnEdit
+	edited := make([]bool, len(kept)) // a second edit of that name means a column that the statement adds
 	for _, e := range b.edits {
-		switch i := indexOf(kept, e.old); {
-		case i >= 0 && e.spec == nil:
+		i := indexOf(kept, e.old)
+		if i < 0 || edited[i] {
+			toPlace = append(toPlace, e)
+			continue
+		}
+		if edited[i] = true; e.moves() {
+			toPlace = append(toPlace, e)
+		}
+		if e.spec == nil {
 			columns[i].Name = e.name
-		case i >= 0:
+		} else {
 			columns[i] = b.define(e)
 		}
 	}
-	for _, e := range b.edits {
-		if indexOf(kept, e.old) >= 0 && !e.moves() {
-			continue
-		}
+	for _, e := range toPlace {
 		if e.spec == nil || e.old != "" && indexOf(columns, e.name) < 0 {
 			return nil, errNoColumn(e.old)
 		}

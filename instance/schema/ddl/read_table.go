@@ -70,6 +70,9 @@ func (r *reader) alterTable() {
 	ifExists := r.accept("IF EXISTS")
 	name := r.table()
 	r.accept("WAIT ?", "NOWAIT")
+	if r.at("ANALYZE|CHECK|OPTIMIZE|REPAIR PARTITION") {
+		return // these are logged even when the table does not exist
+	}
 	a := &alteration{session: r.session}
 	newName, class, options := name, change.OtherStatement, false
 	for !r.done() && !r.at(lastClauses...) {

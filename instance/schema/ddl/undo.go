@@ -19,6 +19,10 @@ func (a *alteration) undoFrom(after *model.Definition) (*model.Definition, error
 	before.Columns = nil
 	for _, c := range columns {
 		if old, existed := a.undoColumn(c); existed {
+			// A new column that takes over the name of a key column takes its place in the key too.
+			if heir := indexOf(columns, old.Name); heir >= 0 && a.adds(old.Name) {
+				old.Key = old.Key || columns[heir].Key
+			}
 			before.Columns = append(before.Columns, old)
 		}
 	}
@@ -34,6 +38,10 @@ func (a *alteration) undoFrom(after *model.Definition) (*model.Definition, error
 		return nil, errors.New("does not fit the definition after it")
 	}
 	return &before, nil
+}
+
+func (a *alteration) adds(name string) bool {
+	return slices.ContainsFunc(a.columns, func(e columnEdit) bool { return e.old == "" && strings.EqualFold(e.name, name) })
 }
 
 func sameName(a, b model.Column) bool { return strings.EqualFold(a.Name, b.Name) }
