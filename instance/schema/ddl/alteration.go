@@ -123,7 +123,7 @@ func (b builder) define(e columnEdit) model.Column {
 		c = textToHold(b.old[i], charset, b.session)
 	}
 	c.Name, c.RowEnd = e.name, spec.rowEnd
-	oldTimestamp := c.Type == "timestamp" && !b.session.ExplicitTimestampDefaults && !(spec.generated && b.session.Server.MariaDB)
+	oldTimestamp := c.Type == "timestamp" && !b.session.ExplicitTimestampDefaults && (!spec.generated || !b.session.Server.MariaDB)
 	c.Nullable = spec.null == nullAllowed || spec.null == nullUnstated && !oldTimestamp
 	c.Nullable = c.Nullable && !spec.rowStart && !spec.rowEnd
 	return c

@@ -133,8 +133,8 @@ func (c *corpusRun) count(sql string, result outcome) {
 		}
 	}
 	c.parsed++
-	if problems := append(result.wrong, result.unknown...); len(problems) > 0 {
-		c.t.Logf("not the server's definition: %.400s\n%s", sql, strings.Join(problems, "\n"))
+	if len(result.problems) > 0 {
+		c.t.Logf("not the server's definition: %.400s\n%s", sql, strings.Join(result.problems, "\n"))
 	} else {
 		c.equal++
 	}

@@ -89,8 +89,8 @@ func newOracle(t *testing.T, options mysqld.Options) *oracle {
 func (o *oracle) runScript(name string) {
 	for _, sql := range mysqld.Split(string(must(os.ReadFile("testdata/oracle/" + name + ".sql")))) {
 		result := o.run(sql)
-		if problems := append(result.wrong, result.unknown...); result.refused != nil || len(problems) > 0 {
-			o.t.Errorf("%s\nrefused: %v\n%s", sql, result.refused, strings.Join(problems, "\n"))
+		if result.refused != nil || len(result.problems) > 0 {
+			o.t.Errorf("%s\nrefused: %v\n%s", sql, result.refused, strings.Join(result.problems, "\n"))
 		}
 	}
 }
@@ -109,8 +109,8 @@ func (o *oracle) runRandom() {
 			if total++; result.refused == nil {
 				accepted++
 			}
-			if problems := append(result.wrong, result.unknown...); len(problems) > 0 {
-				o.t.Errorf("step %d: %s\n%s", step, sql, strings.Join(problems, "\n"))
+			if len(result.problems) > 0 {
+				o.t.Errorf("step %d: %s\n%s", step, sql, strings.Join(result.problems, "\n"))
 			}
 		}
 	}
@@ -139,8 +139,8 @@ type outcome struct {
 	refused error
 	// logged holds what the server wrote to the binlog, which it may do for a refused statement too.
 	logged []*ddl.Statement
-	// wrong describes each definition that contradicts the server, and unknown each that Apply gave up on.
-	wrong, unknown []string
+	// problems describes each definition that contradicts the server, or that Apply gave up on.
+	problems []string
 }
 
 // execute runs a statement and parses what the server logged.
@@ -169,20 +169,18 @@ func (o *oracle) run(sql string) outcome {
 		describe := func(step string, got, want *model.Definition) string {
 			return fmt.Sprintf("%s %s\n from %s\n  got %s\n want %s", step, name, format(before[name]), format(got), format(want))
 		}
-		if got := applied[name]; got != nil && got.Unknown != "" {
-			result.unknown = append(result.unknown, describe("Apply", got, o.now[name]))
-		} else if !sameAsServer(got, o.now[name]) {
-			result.wrong = append(result.wrong, describe("Apply", got, o.now[name]))
+		if got := applied[name]; !sameAsServer(got, o.now[name]) {
+			result.problems = append(result.problems, describe("Apply", got, o.now[name]))
 		}
 		// Undo keeps what IF NOT EXISTS created, and cannot list the tables of a dropped database.
 		kept := before[name] == nil && strings.Contains(strings.ToUpper(sql), "IF NOT EXISTS")
 		database := undone[model.Name{Schema: name.Schema}]
 		unlisted := undone[name] == nil && database != nil && database.Unknown != ""
 		if !kept && !unlisted && contradicts(undone[name], before[name]) {
-			result.wrong = append(result.wrong, describe("Undo", undone[name], before[name]))
+			result.problems = append(result.problems, describe("Undo", undone[name], before[name]))
 		}
 		if (redone[name] == nil || redone[name].Unknown == "") && contradicts(redone[name], o.now[name]) {
-			result.wrong = append(result.wrong, describe("Apply after Undo", redone[name], o.now[name]))
+			result.problems = append(result.problems, describe("Apply after Undo", redone[name], o.now[name]))
 		}
 	}
 	return result
