@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/canal-server/canal-server/instance/binlog"
@@ -49,6 +50,7 @@ type Instance struct {
 	filter  *filter.Filter
 	archive *schema.Archive
 	notices notices
+	outlet  atomic.Pointer[Condition]
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -65,7 +67,7 @@ type Instance struct {
 
 // Open loads a destination's state. It reads nothing from the source until Start or the first request.
 func Open(options Options) (*Instance, error) {
-	in := &Instance{options: options, notices: notices{log: options.Log}}
+	in := &Instance{options: options}
 	var err error
 	if in.filter, err = filter.New(options.Filter); err != nil {
 		return nil, err

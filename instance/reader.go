@@ -6,21 +6,14 @@ import (
 	"fmt"
 	"log/slog"
 	"sync/atomic"
-	"time"
-
-	"github.com/cenkalti/backoff/v5"
 
 	"github.com/canal-server/canal-server/instance/binlog"
 	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/instance/schema"
 	"github.com/canal-server/canal-server/instance/source"
 	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/internal/retry"
 	"github.com/canal-server/canal-server/store"
-)
-
-const (
-	firstRetry   = 100 * time.Millisecond
-	slowestRetry = 10 * time.Second
 )
 
 // reader fills one subscription from the binlog. It reconnects until it is closed or meets a fault that cannot heal.
@@ -60,48 +53,37 @@ func (in *Instance) startReader(s *subscription) {
 	s.reader = r
 	in.running.Go(func() {
 		defer close(done)
-		r.run(ctx)
+		retry.While(ctx, func() (again bool) {
+			err := r.read(ctx)
+			return ctx.Err() == nil && r.recover(err)
+		})
 	})
 }
 
-func (r *reader) report(state State, cause error) {
-	r.condition.Store(conditionOf(state, cause))
+func (r *reader) report(condition *Condition) {
+	r.condition.Store(condition)
 	r.markAttempted()
 }
 
-func (r *reader) run(ctx context.Context) {
-	delays := backoff.NewExponentialBackOff()
-	delays.InitialInterval, delays.MaxInterval = firstRetry, slowestRetry
-	for {
-		began := time.Now()
-		err := r.read(ctx)
-		switch {
-		case ctx.Err() != nil:
-			return
-		case errors.Is(err, source.ErrPurged) && r.in.options.JumpWhenPurged:
-			r.jump = true
-			r.in.notices.add(fmt.Sprintf("the changes after %s are lost: their binlog is gone, and canal.auto.reset.latest.pos.mode allows a jump to its end",
-				r.stream.Written().Boundary))
-		case change.IsHalt(err):
-			r.log.Error("halted: " + err.Error())
-			r.report(Halted, err)
-			return
-		case errors.Is(err, source.ErrReplicaIDTaken):
-			r.log.Warn("another replica connected with our id, so one will be generated; correct canal.instance.mysql.slaveId", "id", r.replicaID)
-			r.replicaID = 0
-		default:
-			r.log.Warn("will reconnect: " + err.Error())
-			r.report(Retrying, err)
-		}
-		if time.Since(began) > slowestRetry {
-			delays.Reset()
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(delays.NextBackOff()):
-		}
+// recover deals with the error that ended a connection.
+func (r *reader) recover(err error) (again bool) {
+	switch {
+	case errors.Is(err, source.ErrPurged) && r.in.options.JumpWhenPurged:
+		r.jump = true
+		r.in.Notice(fmt.Sprintf("the changes after %s are lost: their binlog is gone, and canal.auto.reset.latest.pos.mode allows a jump to its end",
+			r.stream.Written().Boundary))
+	case change.IsHalt(err):
+		r.log.Error("halted: " + err.Error())
+		r.report(conditionOf(err))
+		return false
+	case errors.Is(err, source.ErrReplicaIDTaken):
+		r.log.Warn("another replica connected with our id, so one will be generated; correct canal.instance.mysql.slaveId", "id", r.replicaID)
+		r.replicaID = 0
+	default:
+		r.log.Warn("will reconnect: " + err.Error())
+		r.report(conditionOf(err))
 	}
+	return true
 }
 
 // read serves one connection, and always ends with an error.
@@ -111,7 +93,8 @@ func (r *reader) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	previous := r.stream.Written().Checkpoint
+	from := r.stream.Written()
+	previous := from.Checkpoint
 	at, how, err := r.locate(ctx, server, previous)
 	if err != nil {
 		return err
@@ -132,7 +115,10 @@ func (r *reader) read(ctx context.Context) error {
 	if err := r.moveTo(ctx, at); err != nil {
 		return err
 	}
-	r.jump = false
+	if at.Boundary != from.Boundary {
+		from.Step = 0
+	}
+	r.jump, from.Checkpoint = false, at
 
 	dump, err := server.Follow(ctx, at.Boundary, r.replicaID)
 	if err != nil {
@@ -140,10 +126,10 @@ func (r *reader) read(ctx context.Context) error {
 	}
 	defer dump.Close()
 	r.log.Info("reading the binlog from "+how, "source", at.Address, "position", at.Boundary, "timezone", options.Content.Zone)
-	r.report(Streaming, nil)
-	return binlog.Decode(ctx, dump, r.stream.Written(), binlog.Options{
+	r.report(&Condition{State: Streaming})
+	return binlog.Decode(ctx, dump, from, binlog.Options{
 		Content: options.Content, Filter: r.filter, ByGTID: options.Source.ByGTID, SpillDir: options.DataDir,
-		Schema: tracker, Put: r.stream.Put, Notice: r.in.notices.add, Log: r.log,
+		Schema: tracker, Put: r.stream.Put, Notice: r.in.Notice, Log: r.log,
 	})
 }
 

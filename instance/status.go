@@ -2,10 +2,10 @@ package instance
 
 import (
 	"cmp"
-	"log/slog"
 	"slices"
 	"sync"
 
+	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/store/meta"
 )
 
@@ -29,11 +29,20 @@ type Condition struct {
 	Error string `json:"error,omitempty"`
 }
 
-func conditionOf(state State, cause error) *Condition {
-	if cause == nil {
-		return &Condition{State: state}
+func conditionOf(fault error) *Condition {
+	if change.IsHalt(fault) {
+		return &Condition{State: Halted, Error: fault.Error()}
 	}
-	return &Condition{State: state, Error: cause.Error()}
+	return &Condition{State: Retrying, Error: fault.Error()}
+}
+
+// ReportOutlet records what keeps a broker from taking the destination's changes, or nil once it does.
+// It reports whether the outlet had been sound.
+func (in *Instance) ReportOutlet(fault error) (news bool) {
+	if fault == nil {
+		return in.outlet.Swap(nil) == nil
+	}
+	return in.outlet.Swap(conditionOf(fault)) == nil
 }
 
 // Status is what health reports of a destination.
@@ -69,11 +78,15 @@ func (in *Instance) Status() Status {
 		status.Error = (*failure).Error()
 	}
 	for _, s := range in.snapshot() {
-		condition := conditionOf(Idle, nil)
-		if fault := s.stream.Fault(); fault != nil {
-			condition = conditionOf(Halted, fault)
-		} else if s.reader != nil {
+		condition := &Condition{State: Idle}
+		if s.reader != nil {
 			condition = s.reader.condition.Load()
+		}
+		if fault := s.stream.Fault(); fault != nil {
+			condition = conditionOf(fault)
+		}
+		if condition.State != Halted {
+			condition = cmp.Or(in.outlet.Load(), condition)
 		}
 		status.Subscriptions = append(status.Subscriptions, SubscriptionStatus{
 			Client: s.record.Client, Condition: *condition,
@@ -85,21 +98,21 @@ func (in *Instance) Status() Status {
 
 const keptNotices = 100
 
-// notices logs each message once, and keeps the latest.
+// notices are the latest messages given to Notice.
 type notices struct {
-	log *slog.Logger
-
 	mu       sync.Mutex
 	messages []string
 }
 
-func (n *notices) add(message string) {
+// Notice tells the log, once, and health of a change that the stream cannot show.
+func (in *Instance) Notice(message string) {
+	n := &in.notices
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if slices.Contains(n.messages, message) {
 		return
 	}
-	n.log.Warn(message)
+	in.options.Log.Warn(message)
 	n.messages = append(n.messages[max(len(n.messages)-keptNotices+1, 0):], message)
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/canal-server/canal-server/instance/filter"
+	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/store"
 	"github.com/canal-server/canal-server/store/meta"
 )
@@ -33,7 +34,7 @@ func (in *Instance) snapshot() []subscription {
 	copies := make([]subscription, len(in.subscriptions))
 	for i, s := range in.subscriptions {
 		copies[i] = *s
-		copies[i].record.Cursor = s.stream.Cursor()
+		copies[i].record.Cursor = s.stream.Acked().Checkpoint
 	}
 	return copies
 }
@@ -159,17 +160,59 @@ func (in *Instance) update(s *subscription, next subscription, reread bool) erro
 	if err := in.saveWith(s, next.record); err != nil {
 		return err
 	}
-	if !reread {
-		return nil
-	}
-	if s.reader != nil {
-		s.reader.close()
-	}
-	s.stream.Rewind()
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if s.filter, s.reader = next.filter, nil; s.record.State == meta.Subscribed {
-		in.startReader(s)
+	if reread {
+		// From the start of the transaction, since another filter may pass more of it.
+		in.restart(s, next.filter, func(acked change.Mark) change.Mark { return change.Mark{Checkpoint: acked.Checkpoint} })
 	}
 	return nil
+}
+
+// restart empties a subscription's ring and reads on from a place that depends on the last ack.
+func (in *Instance) restart(s *subscription, tables *filter.Filter, from func(acked change.Mark) change.Mark) {
+	in.mu.Lock()
+	reader := s.reader
+	in.mu.Unlock()
+	if reader != nil {
+		reader.close()
+	}
+	s.stream.Seek(from(s.stream.Acked()))
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if s.filter, s.reader = tables, nil; in.started && s.record.State != meta.Unsubscribed {
+		in.startReader(s)
+	}
+}
+
+// SkipTo spares a client what it says it has had, if that is more than it has acked.
+func (in *Instance) SkipTo(client meta.ClientID, had change.Mark) error {
+	if had.IsZero() {
+		return nil
+	}
+	return in.change(func() error {
+		s, err := in.claim(client)
+		if err != nil {
+			return err
+		}
+		if edited := s.stream.Acked().Source == "" && !s.record.Overridden.IsZero(); !edited {
+			in.restart(s, s.filter, func(acked change.Mark) change.Mark { return later(acked, had) })
+		}
+		return nil
+	})
+}
+
+// later trusts the schema history only as far as our own cursor, since nothing made it durable further on.
+func later(acked, had change.Mark) change.Mark {
+	if acked.Source != had.Source || acked.File == "" {
+		if had.History = ""; acked.CompareAge(had.Checkpoint) <= 0 {
+			return had
+		}
+		return acked
+	}
+	switch order := had.Reached().Compare(acked.Reached()); {
+	case order > 0:
+		acked.Delivered, acked.Step = had.Reached(), had.Step
+	case order == 0:
+		acked.Step = max(acked.Step, had.Step)
+	}
+	return acked
 }

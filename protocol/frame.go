@@ -91,3 +91,8 @@ func Failure(code int, message string) []byte {
 func BatchHead(id int64, size int) []byte {
 	return frame(canalpb.PacketType_MESSAGES, appendNumber(nil, messagesBatchID, id), size)
 }
+
+// AppendPacketHead is BatchHead without the frame's length, as a message queue carries it.
+func AppendPacketHead(dst []byte, id int64, size int) []byte {
+	return append(dst, BatchHead(id, size)[lengthSize:]...)
+}

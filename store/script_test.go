@@ -62,11 +62,11 @@ func (r *scripted) do(words []string) string {
 	case "put":
 		return r.put(words[1:])
 	case "cursor":
-		return fmt.Sprint(r.Cursor().Offset)
+		return fmt.Sprint(r.Acked().Offset)
 	case "written":
 		return fmt.Sprintf("%d+%d", r.Written().Offset, r.Written().Step)
 	case "rewind":
-		r.Rewind()
+		r.Seek(r.Acked())
 		return "ok"
 	case "sleep":
 		duration, _ := time.ParseDuration(words[1])
@@ -115,6 +115,9 @@ func consume(c *Consumer, verb, argument string) string {
 		return "ok"
 	}
 	view := c.Peek(0)
+	if len(view.Events) > 0 && view.Events[0].Kind == change.Progress {
+		n++
+	}
 	events := view.Events[:min(n, len(view.Events))]
 	if len(events) == 0 {
 		return "nothing"

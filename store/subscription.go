@@ -85,7 +85,7 @@ func (s *Subscription) add(event *change.Event) {
 // catchUp lets the cursor follow the reader when nothing is undelivered or unacked.
 func (s *Subscription) catchUp() {
 	if s.progress != nil && s.ring.empty() {
-		s.acked, s.progress = change.Mark{Checkpoint: *s.progress}, nil
+		s.acked = change.Mark{Checkpoint: *s.progress}
 	}
 }
 
@@ -96,19 +96,19 @@ func (s *Subscription) Written() change.Mark {
 	return s.written
 }
 
-// Cursor returns the checkpoint before the first event that has not been acked.
-func (s *Subscription) Cursor() change.Checkpoint {
+// Acked returns the place before the first event that has not been acked. Its checkpoint is the cursor.
+func (s *Subscription) Acked() change.Mark {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.acked.Checkpoint
+	return s.acked
 }
 
-// Rewind forgets all that has not been acked, so that it is read again. The reader must have stopped.
-func (s *Subscription) Rewind() {
+// Seek forgets all that has not been acked, and goes on from another place. The reader must have stopped.
+func (s *Subscription) Seek(to change.Mark) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ring.discard()
-	s.written, s.progress, s.fault, s.pace = s.acked, nil, nil, pace{}
+	s.acked, s.written, s.progress, s.fault, s.pace = to, to, nil, nil, pace{}
 	s.recall()
 }
 

@@ -92,6 +92,7 @@ func Decode(ctx context.Context, events Events, from change.Mark, options Option
 	d := &decoder{Options: options, ctx: ctx, start: from, at: from.Boundary, executed: raw.NewExecuted(from.GTID), tables: newTables()}
 	d.out.put = func(events []change.Event) error { return options.Put(ctx, events) }
 	defer d.releaseHeld()
+	d.noticeCascades(d.Schema.Names(), from.Position)
 	for {
 		e, err := events.Next()
 		if err == nil && e != nil {

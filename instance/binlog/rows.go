@@ -46,12 +46,12 @@ func (d *decoder) versionedRows(event *change.Event, rowEnd int) error {
 	if err != nil {
 		return fmt.Errorf("at %s: %w", event.Position(), err)
 	}
-	pieces = slices.DeleteFunc(pieces, func(piece change.Event) bool { return d.dropsRows(piece.Kind) })
-	for i := range pieces {
-		d.show(&pieces[i])
-		if i < len(pieces)-1 && event.Step > d.tx.repeats {
-			// Only the last piece completes the step, so that a reader that resumes between two loses neither.
-			d.out.events[len(d.out.events)-1].Step--
+	for i, piece := range pieces {
+		if i > 0 {
+			d.tx.step++ // so that a reader can resume between two
+		}
+		if piece.Step = d.tx.step; !d.dropsRows(piece.Kind) {
+			d.show(&piece)
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"github.com/canal-server/canal-server/instance/binlog/raw"
 	"github.com/canal-server/canal-server/instance/schema"
 	"github.com/canal-server/canal-server/instance/schema/ddl"
+	"github.com/canal-server/canal-server/instance/schema/model"
 	"github.com/canal-server/canal-server/internal/change"
 )
 
@@ -16,9 +17,11 @@ func (d *decoder) statement(e *raw.Event) error {
 		return err
 	}
 	parsed := statement.Parse()
-	for _, name := range d.Schema.Apply(statement, parsed) {
+	touched := d.Schema.Apply(statement, parsed)
+	for _, name := range touched {
 		d.tables.forget(name)
 	}
+	d.noticeCascades(touched, statement.At)
 	delivered, err := d.delivers(parsed)
 	if d.settlePreface(delivered); !delivered {
 		return err
@@ -33,6 +36,15 @@ func (d *decoder) statement(e *raw.Event) error {
 	}
 	d.show(&event)
 	return nil
+}
+
+// noticeCascades does not wait for a table's rows, since a cascade is just what leaves none in the binlog.
+func (d *decoder) noticeCascades(tables []model.Name, at change.Position) {
+	for _, name := range d.Schema.Cascading(tables, at) {
+		if verdict, _ := d.Filter.Table(name.Schema, name.Table); verdict.Passes() { // a filter that fails will halt at its rows
+			d.Notice(fmt.Sprintf("table %s has a cascading foreign key; the rows that this changes are not in the binlog, and are not delivered", name))
+		}
+	}
 }
 
 func (d *decoder) delivers(parsed *ddl.Statement) (bool, error) {

@@ -112,9 +112,6 @@ func (d *decoder) define(t *table, name model.Name, e *raw.Event) error {
 	if err != nil {
 		return err
 	}
-	if shape.Cascades {
-		d.Notice(fmt.Sprintf("table %s has a cascading foreign key; the rows that this changes are not in the binlog, and are not delivered", name))
-	}
 	for i := range shape.Columns {
 		if column := &shape.Columns[i]; !d.Filter.Column(name.Schema, name.Table, column.Name) {
 			column.Withheld = true

@@ -18,8 +18,12 @@ type Patterns struct {
 }
 
 // Compile reads a comma-separated list.
-func Compile(list string) (*Patterns, error) {
-	pieces := split(list)
+func Compile(list string) (*Patterns, error) { return compile(split(list)) }
+
+// CompileOne reads one expression.
+func CompileOne(expression string) (*Patterns, error) { return compile([]string{expression}) }
+
+func compile(pieces []string) (*Patterns, error) {
 	if len(pieces) == 0 {
 		return nil, nil
 	}

@@ -21,6 +21,8 @@ type revision struct {
 	At   change.Position `json:"at,omitzero"`
 	// Doubts counts what the definition leaves unknown.
 	Doubts int `json:"doubts,omitempty"`
+	// Cascades repeats that member of the definition, so that all tables can be checked without decoding any.
+	Cascades bool `json:"cascades,omitempty"`
 	// Definition stays encoded: most tables are never read, and text costs the collector nothing. Empty means dropped.
 	Definition json.RawMessage `json:"definition,omitempty"`
 }
@@ -28,6 +30,7 @@ type revision struct {
 func newRevision(name model.Name, at change.Position, definition *model.Definition) revision {
 	r := revision{Name: name, At: at, Doubts: doubts(definition)}
 	if definition != nil {
+		r.Cascades = definition.Cascades
 		r.Definition, _ = json.Marshal(definition) // it is only strings and booleans
 	}
 	return r

@@ -30,7 +30,7 @@ func match(definition *model.Definition, tableMap *raw.TableMap, server model.Se
 	if len(tableMap.Columns) < len(definition.Columns) {
 		return nil, miscounted
 	}
-	shape := &Shape{Columns: make([]change.Column, len(tableMap.Columns)), RowEnd: -1, Cascades: definition.Cascades}
+	shape := &Shape{Columns: make([]change.Column, len(tableMap.Columns)), RowEnd: -1}
 	for i, declared := range definition.Columns {
 		column, err := matchColumn(declared, tableMap.Columns[i], tableMap, server)
 		if err != nil {

@@ -33,8 +33,6 @@ type Shape struct {
 	Columns []change.Column
 	// RowEnd is the index of the column that marks a system-versioned row as history, or -1.
 	RowEnd int
-	// Cascades is set when foreign keys may change the table's rows without a trace in the binlog.
-	Cascades bool
 
 	// guessed counts the trailing columns that were taken for the server's own.
 	guessed int
@@ -69,7 +67,11 @@ func (t *Tracker) Resolve(ctx context.Context, seen Sighting) (*Shape, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, candidate := range []*model.Definition{found.initial[name], recorded, supplied, undescribable[name], loggedDefinition(seen.Map, t.dialect)} {
+	candidates := []*model.Definition{found.initial[name], recorded, supplied, undescribable[name], loggedDefinition(seen.Map, t.dialect)}
+	if surveyed := found.initial[name]; surveyed != nil && recorded != nil && len(surveyed.Columns) == len(recorded.Columns) && doubts(surveyed) > doubts(recorded) {
+		candidates[0], candidates[1] = recorded, surveyed
+	}
+	for _, candidate := range candidates {
 		if shape, err := match(candidate, seen.Map, t.dialect); err == nil {
 			t.history.correct(newRevision(name, seen.At, candidate))
 			return shape, nil

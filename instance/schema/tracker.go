@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/go-mysql-org/go-mysql/client"
 
@@ -103,3 +104,24 @@ func (t *Tracker) Apply(statement *Statement, parsed *ddl.Statement) []model.Nam
 
 // Fold returns the form of a name that Apply uses.
 func (t *Tracker) Fold(name model.Name) model.Name { return t.dialect.Fold(name) }
+
+// Names lists every table and database that the history has heard of.
+func (t *Tracker) Names() (names []model.Name) {
+	t.history.mu.Lock()
+	defer t.history.mu.Unlock()
+	for schema, tables := range t.history.revisions {
+		for table := range tables {
+			names = append(names, model.Name{Schema: schema, Table: table})
+		}
+	}
+	return names
+}
+
+// Cascading picks the tables whose rows a foreign key may change without a trace in the binlog.
+func (t *Tracker) Cascading(names []model.Name, at change.Position) []model.Name {
+	t.history.mu.Lock()
+	defer t.history.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(names), func(name model.Name) bool {
+		return !inForce(t.history.revisions[name.Schema][name.Table], at).Cascades
+	})
+}

@@ -24,8 +24,8 @@ func (b Boundary) String() string {
 // Checkpoint is all that a reader needs to carry on after a restart. Its JSON form is stored.
 type Checkpoint struct {
 	Boundary
-	// Delivered is set while a prepared XA transaction holds Boundary back. What lies between the two is
-	// read again for the prepared rows, but not delivered again.
+	// Delivered is set while Boundary is held back. What lies between the two is read for the prepared
+	// XA transactions and the DDL in it, but not delivered again.
 	Delivered Position `json:"delivered,omitzero"`
 	// Address is the source as it was configured.
 	Address string `json:"address"`
@@ -37,6 +37,9 @@ type Checkpoint struct {
 
 // IsZero reports whether no place is known yet.
 func (c Checkpoint) IsZero() bool { return c == Checkpoint{} }
+
+// Reached returns the position before which all has been delivered.
+func (c Checkpoint) Reached() Position { return cmp.Or(c.Delivered, c.Position) }
 
 // CompareAge orders two checkpoints: by position if they are known to be on one server, and else by time.
 func (c Checkpoint) CompareAge(o Checkpoint) int {

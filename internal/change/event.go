@@ -51,6 +51,17 @@ type Event struct {
 // Position returns where the binlog event starts.
 func (e *Event) Position() Position { return Position{File: e.Log.Name, Offset: e.Offset} }
 
+// Names returns the schema and table that the event is about. Either may be empty.
+func (e *Event) Names() (schema, table string) {
+	switch {
+	case e.Table != nil:
+		return e.Table.Schema, e.Table.Name
+	case e.Statement != nil:
+		return e.Statement.Schema, e.Statement.Table
+	}
+	return "", ""
+}
+
 // Size is about the bytes of memory that the event holds.
 func (e *Event) Size() int {
 	const eventSize, checkpointSize = 96, 128

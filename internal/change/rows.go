@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -26,8 +27,8 @@ type RowReader struct {
 	partial bool
 	started bool
 	err     error
-	// afterStart is where the current row's after image starts.
-	afterStart int
+	// The first row starts at headSize, the current one at rowStart, and its after image at afterStart.
+	headSize, rowStart, afterStart int
 
 	zone     zoneOffsets
 	inflater inflater
@@ -59,6 +60,9 @@ const (
 // Has reports whether the binlog holds the column. MINIMAL and NOBLOB images leave some out.
 func (im *Image) Has(i int) bool { return im.cells[i].state != absent }
 
+// IsFull reports whether the binlog holds every column.
+func (im *Image) IsFull() bool { return im.count == len(im.cells) }
+
 // IsNull reports whether the column is SQL NULL.
 func (im *Image) IsNull(i int) bool { return im.cells[i].state == null }
 
@@ -72,6 +76,24 @@ func (im *Image) raw(i int) []byte { return im.reader.data[im.cells[i].start:im.
 func (r *RowReader) Untouched(i int) bool {
 	before, after := &r.Before.cells[i], &r.After.cells[i]
 	return before.state == after.state && string(r.data[before.start:before.end]) == string(r.data[after.start:after.end])
+}
+
+// Head returns the part of the open event's Rows that comes before its first row.
+// Head and then any of its rows, in any number, are the Rows of a valid event.
+func (r *RowReader) Head() []byte { return r.data[:r.headSize:r.headSize] }
+
+// Row returns the stored bytes of the current row.
+func (r *RowReader) Row() []byte { return r.data[r.rowStart:r.at] }
+
+// Latest returns the image that has column i's newest value, or nil if the binlog left the column out.
+func (r *RowReader) Latest(i int) *Image {
+	switch {
+	case r.After.Has(i):
+		return &r.After
+	case r.Before.Has(i):
+		return &r.Before
+	}
+	return nil
 }
 
 // Unread is the number of bytes after the current row.
@@ -88,6 +110,19 @@ func (r *RowReader) Open(ev *Event) {
 	r.at = len(r.data) - len(rest)
 	r.Before.open(r, ev.Kind != Insert)
 	r.After.open(r, ev.Kind != Delete)
+	r.headSize = r.at
+}
+
+// Read opens an event and, if it has a row, calls write on the first. On an error it returns dst as it was.
+func (r *RowReader) Read(dst []byte, ev *Event, write func([]byte, *Event) ([]byte, error)) (out []byte, err error) {
+	if r.Open(ev); !r.Next() {
+		return dst, r.Close()
+	}
+	out, err = write(dst, ev)
+	if err = cmp.Or(err, r.Close()); err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 func (im *Image) open(r *RowReader, logged bool) {
@@ -111,15 +146,14 @@ func (r *RowReader) Next() bool {
 	if r.err != nil || r.Unread() == 0 && (r.started || !empty) {
 		return false
 	}
-	r.started = true
-	start := r.at
+	r.started, r.rowStart = true, r.at
 	r.Before.read()
 	if r.afterStart = r.at; r.partial {
 		r.readPartial()
 	} else {
 		r.After.read()
 	}
-	if r.at == start && r.Unread() > 0 {
+	if r.at == r.rowStart && r.Unread() > 0 {
 		r.fail(fmt.Errorf("%w: values follow an image with no columns", ErrMalformed))
 	}
 	return r.err == nil

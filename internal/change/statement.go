@@ -11,6 +11,9 @@ type Statement struct {
 	DefaultSchema string
 }
 
+// IsDDL is Canal's flag of that name, which any statement that is the change itself has, unless it is DML.
+func (s *Statement) IsDDL() bool { return s.Origin == Executed && !s.Class.IsDML() }
+
 // Origin says why a statement is in the binlog.
 type Origin uint8
 

@@ -86,3 +86,6 @@ func countNonASCII(text []byte) (n int) {
 	}
 	return n
 }
+
+// MayHoldAnyText reports whether column i's text can have more than digits, signs and the punctuation of times.
+func (t *Table) MayHoldAnyText(i int) bool { return t.fields[i].form.hasLength() }

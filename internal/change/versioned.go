@@ -11,15 +11,15 @@ func (r *RowReader) CurrentRows(ev *Event, rowEnd int) (events []Event, err erro
 	r.Open(ev)
 	_, rest, _ := cutPacked(ev.Rows)
 	columnCount := ev.Rows[:len(ev.Rows)-len(rest)]
-	for start := r.at; r.Next(); start = r.at {
+	for r.Next() {
 		was := ev.Kind != Insert && r.Before.isCurrent(rowEnd, true)
 		is := ev.Kind != Delete && r.After.isCurrent(rowEnd, was || ev.Kind == Insert)
-		piece, images := *ev, r.data[start:r.at]
+		piece, images := *ev, r.Row()
 		bitmaps := [][]byte{columnCount, r.Before.logged, r.After.logged}
 		switch {
 		case was && is:
 		case was:
-			piece.Kind, images, bitmaps[2] = Delete, r.data[start:r.afterStart], nil
+			piece.Kind, images, bitmaps[2] = Delete, r.data[r.rowStart:r.afterStart], nil
 		case is:
 			piece.Kind, images, bitmaps[1] = Insert, r.data[r.afterStart:r.at], nil
 		default:

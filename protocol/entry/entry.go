@@ -37,12 +37,8 @@ func (e *Encoder) Append(dst []byte, ev *change.Event) ([]byte, error) {
 		return e.appendBegin(dst, ev), nil
 	case change.Commit:
 		return e.appendCommit(dst, ev), nil
-	case change.Insert:
-		return e.appendRowChange(dst, ev, canalpb.EventType_INSERT)
-	case change.Update:
-		return e.appendRowChange(dst, ev, canalpb.EventType_UPDATE)
-	case change.Delete:
-		return e.appendRowChange(dst, ev, canalpb.EventType_DELETE)
+	case change.Insert, change.Update, change.Delete:
+		return e.rows.Read(dst, ev, e.appendRows)
 	case change.Query:
 		return e.appendStatement(dst, ev), nil
 	case change.Progress:
@@ -92,14 +88,28 @@ var statementTypes = [...]canalpb.EventType{
 	change.DropIndex:       canalpb.EventType_DINDEX,
 }
 
+var rowTypes = [...]canalpb.EventType{
+	change.Insert: canalpb.EventType_INSERT, change.Update: canalpb.EventType_UPDATE, change.Delete: canalpb.EventType_DELETE,
+}
+
+// TypeOf returns Canal's type for a row change or a statement.
+func TypeOf(ev *change.Event) canalpb.EventType {
+	switch {
+	case ev.Kind != change.Query:
+		return rowTypes[ev.Kind]
+	case ev.Statement.Origin == change.Executed:
+		return statementTypes[ev.Statement.Class]
+	}
+	return canalpb.EventType_QUERY
+}
+
 func (e *Encoder) appendStatement(dst []byte, ev *change.Event) []byte {
 	s := ev.Statement
-	o := opening{entryType: canalpb.EntryType_ROWDATA, eventType: canalpb.EventType_QUERY, names: noNames}
+	o := opening{entryType: canalpb.EntryType_ROWDATA, eventType: TypeOf(ev), names: noNames}
 	var isDDL, schema, names []byte
 	switch s.Origin {
 	case change.Executed:
-		o.eventType = statementTypes[s.Class]
-		isDDL = appendFlag(make([]byte, 0, 2), tagIsDDL, !s.Class.IsDML())
+		isDDL = appendFlag(make([]byte, 0, 2), tagIsDDL, s.IsDDL())
 		schema = appendUnlessEmpty(make([]byte, 0, 64), tagDDLSchemaName, s.DefaultSchema)
 		names = appendUnlessEmpty(make([]byte, 0, 128), tagSchemaName, s.Schema)
 		o.names = string(appendUnlessEmpty(names, tagTableName, s.Table))

@@ -15,28 +15,13 @@ const (
 	rowSlack = 1 << 10
 )
 
-func (e *Encoder) appendRowChange(dst []byte, ev *change.Event, eventType canalpb.EventType) ([]byte, error) {
-	e.rows.Open(ev)
-	out, err := e.appendRows(dst, ev, eventType)
-	if readErr := e.rows.Close(); err == nil {
-		err = readErr
-	}
-	if err != nil {
-		return dst, err
-	}
-	return out, nil
-}
-
 // appendRows has to write the count and the size of the rows before the rows themselves.
 // It guesses both from the first row, and the rows move only if the truth takes another number of bytes.
-func (e *Encoder) appendRows(dst []byte, ev *change.Event, eventType canalpb.EventType) (_ []byte, err error) {
+func (e *Encoder) appendRows(dst []byte, ev *change.Event) (_ []byte, err error) {
 	t := change.Derive(ev.Table, newTemplate)
 	e.before = slices.Grow(e.before[:0], len(t.columns))[:len(t.columns)]
-	unread := e.rows.Unread()
-	if !e.rows.Next() {
-		return dst, nil
-	}
-	rowBytes := unread - e.rows.Unread()
+	eventType, rowBytes := TypeOf(ev), len(e.rows.Row())
+	unread := rowBytes + e.rows.Unread()
 	guess := e.guessRow(t, ev.Kind, rowBytes)
 	o := opening{entryType: canalpb.EntryType_ROWDATA, eventType: eventType, names: t.names, rows: 1}
 	if rowBytes < unread {
@@ -52,10 +37,10 @@ func (e *Encoder) appendRows(dst []byte, ev *change.Event, eventType canalpb.Eve
 		if dst, err = e.appendRow(dst, ev, t, guess); err != nil {
 			return nil, err
 		}
-		if unread = e.rows.Unread(); !e.rows.Next() {
+		if !e.rows.Next() {
 			break
 		}
-		guess = e.guessRow(t, ev.Kind, unread-e.rows.Unread())
+		guess = e.guessRow(t, ev.Kind, len(e.rows.Row()))
 	}
 	o.storeSize = len(dst) - store
 	e.opening = e.appendOpening(e.opening[:0], ev, &o)

@@ -2,7 +2,6 @@ package tcp
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -123,7 +122,7 @@ func (f *feed) add(event *change.Event) {
 	encoded, err := f.encoder.Append(next.encoded, event)
 	if err != nil {
 		next.closed = true
-		if err = fmt.Errorf("the event at %s cannot be delivered: %w", event.Position(), err); f.consumer.Fail(err) {
+		if err = change.Haltf("the event at %s cannot be delivered: %w", event.Position(), err); f.consumer.Fail(err) {
 			f.log.Error("halted: " + err.Error())
 		}
 		return

@@ -1,0 +1,63 @@
+// Package jsontext writes JSON strings as Canal's library does, which encoding/json does not:
+// only quotes, backslashes and control characters are escaped.
+package jsontext
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+)
+
+// AppendString appends text in quotes. Bytes that are not UTF-8 are replaced.
+func AppendString(dst []byte, text string) []byte {
+	start := len(dst) + 1
+	dst = append(append(dst, '"'), strings.ToValidUTF8(text, "\uFFFD")...)
+	return append(EscapeFrom(dst, start), '"')
+}
+
+// escapes holds what stands for each byte that cannot stand for itself.
+var escapes = func() (table [256]string) {
+	const hex = "0123456789abcdef"
+	for b := range 0x20 {
+		table[b] = `\u00` + string(hex[b>>4]) + string(hex[b&15])
+	}
+	table['"'], table['\\'] = `\"`, `\\`
+	table['\b'], table['\t'], table['\n'], table['\f'], table['\r'] = `\b`, `\t`, `\n`, `\f`, `\r`
+	return table
+}()
+
+// EscapeFrom escapes the text at the end of dst where it lies, since most text needs no escape and so no copy.
+func EscapeFrom(dst []byte, start int) []byte {
+	start += plainPrefix(dst[start:])
+	extra := 0
+	for _, b := range dst[start:] {
+		extra += max(len(escapes[b])-1, 0)
+	}
+	if extra == 0 {
+		return dst
+	}
+	from, to := len(dst), len(dst)+extra
+	dst = slices.Grow(dst, extra)[:to]
+	for from < to {
+		from--
+		if escape := escapes[dst[from]]; escape == "" {
+			to--
+			dst[to] = dst[from]
+		} else {
+			to -= copy(dst[to-len(escape):], escape)
+		}
+	}
+	return dst
+}
+
+// plainPrefix counts leading bytes that need no escape, eight at a time.
+func plainPrefix(text []byte) (n int) {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	for ; n+8 <= len(text); n += 8 {
+		word := binary.LittleEndian.Uint64(text[n:])
+		if ((word-ones*0x20)|((word^(ones*'"'))-ones)|((word^(ones*'\\'))-ones))&^word&tops != 0 {
+			break
+		}
+	}
+	return n
+}

@@ -1,0 +1,147 @@
+// Package kafka is the mq.Broker for Apache Kafka.
+package kafka
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/server/mq"
+)
+
+// Options say how to reach a cluster and how to write to it.
+type Options struct {
+	Brokers  []string
+	ClientID string
+	TLS      *tls.Config // nil for a plain connection
+	Login    Login
+	// Compression is a value of Kafka's compression.type.
+	Compression    string
+	MaxRequestSize int
+	// Idempotent may be turned off for an old broker, or one that denies it. Then one request is in flight at a time.
+	Idempotent   bool
+	CreateTopics bool
+	// TransactionalID, if set, makes each Publish a transaction that also writes its place to CursorTopic.
+	TransactionalID, CursorTopic string
+}
+
+var codecs = map[string]kgo.CompressionCodec{
+	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
+}
+
+type producer struct {
+	Options
+	client *kgo.Client
+	// batchLimits holds the most bytes of a record batch, by topic.
+	batchLimits sync.Map
+	// failed ends at the first refused record, so that no later one overtakes it.
+	failed context.Context
+	fail   context.CancelCauseFunc
+}
+
+// Connect returns once a broker has answered.
+func Connect(ctx context.Context, options Options) (mq.Broker, error) {
+	p := &producer{Options: options}
+	settings := []kgo.Opt{
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.AllowAutoTopicCreation(), kgo.StopProducerOnDataLossDetected(),
+		kgo.ProducerBatchCompression(codecs[options.Compression]), kgo.ProducerLinger(2 * time.Millisecond),
+		kgo.ProducerBatchMaxBytesFn(p.batchLimit), kgo.BrokerMaxWriteBytes(int32(min(options.MaxRequestSize+8<<20, 1<<30))),
+		kgo.MaxBufferedRecords(1 << 30), // the pump bounds what is in flight
+	}
+	if options.TransactionalID != "" {
+		settings = append(settings, kgo.TransactionalID(options.TransactionalID))
+	} else if !options.Idempotent {
+		settings = append(settings, kgo.DisableIdempotentWrite())
+	}
+	var err error
+	if p.client, err = options.newClient(settings...); err != nil {
+		return nil, err
+	}
+	if err := p.Ping(ctx); err != nil {
+		p.client.Close()
+		return nil, err
+	}
+	p.failed, p.fail = context.WithCancelCause(context.Background())
+	if options.TransactionalID != "" {
+		return &transactor{producer: p}, nil
+	}
+	return p, nil
+}
+
+func (o Options) newClient(settings ...kgo.Opt) (*kgo.Client, error) {
+	settings = append(settings, kgo.SeedBrokers(o.Brokers...), kgo.ClientID(o.ClientID), kgo.DisableClientMetrics(), kgo.MetadataMinAge(250*time.Millisecond))
+	if o.TLS != nil {
+		settings = append(settings, kgo.DialTLSConfig(o.TLS))
+	}
+	if o.Login.Mechanism != "" {
+		mechanism, err := o.Login.mechanism()
+		if err != nil {
+			return nil, err
+		}
+		settings = append(settings, kgo.SASL(mechanism))
+	}
+	return kgo.NewClient(settings...)
+}
+
+func (p *producer) Ping(ctx context.Context) error {
+	if err := p.client.Ping(ctx); err != nil {
+		return fmt.Errorf("reach Kafka at %v: %w; check kafka.bootstrap.servers, kafka.security.protocol and the login", p.Brokers, err)
+	}
+	return nil
+}
+
+func (p *producer) Close() {
+	p.fail(kgo.ErrClientClosed)
+	p.client.Close()
+}
+
+func (*producer) Published(context.Context) (change.Mark, error) { return change.Mark{}, nil }
+
+func (p *producer) Publish(_ context.Context, messages []mq.Message, _ change.Mark) <-chan error {
+	outcome := make(chan error, 1)
+	var unconfirmed atomic.Int64
+	unconfirmed.Store(int64(len(messages)) + 1)
+	confirm := func(record *kgo.Record, err error) {
+		if err != nil {
+			p.fail(explain(record, err))
+		}
+		if unconfirmed.Add(-1) == 0 {
+			outcome <- context.Cause(p.failed)
+		}
+	}
+	records := make([]kgo.Record, len(messages))
+	for i, m := range messages {
+		records[i] = kgo.Record{Topic: m.Topic, Partition: int32(m.Partition), Key: m.Key, Value: m.Value}
+		for _, h := range m.Headers {
+			records[i].Headers = append(records[i].Headers, kgo.RecordHeader{Key: h.Name, Value: h.Value})
+		}
+		if p.failed.Err() != nil {
+			confirm(nil, nil)
+		} else {
+			p.client.Produce(p.failed, &records[i], confirm)
+		}
+	}
+	confirm(nil, nil)
+	return outcome
+}
+
+func explain(record *kgo.Record, err error) error {
+	err = fmt.Errorf("write to topic %s: %w", record.Topic, err)
+	switch {
+	case errors.Is(err, kerr.MessageTooLarge), errors.Is(err, kerr.RecordListTooLarge):
+		return change.Haltf("%w; set kafka.max.request.size to the topic's max.message.bytes, and restart", err)
+	case errors.Is(err, kerr.InvalidRecord):
+		return change.Haltf("%w; a compacted topic needs canal.mq.recordKey=true and tables with primary keys; correct that, and restart", err)
+	case errors.Is(err, kerr.ClusterAuthorizationFailed):
+		return fmt.Errorf("%w; grant IdempotentWrite, or set kafka.enable.idempotence=false", err)
+	}
+	return err
+}

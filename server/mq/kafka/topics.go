@@ -1,0 +1,110 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/internal/retry"
+	"github.com/canal-server/canal-server/server/mq"
+)
+
+const (
+	// framing covers what a record batch adds to its one record.
+	framing = 512
+	// creationTime is how long a new topic may take to appear.
+	creationTime = 5 * time.Second
+)
+
+var legalTopic = regexp.MustCompile(`^[\w.-]{1,249}$`)
+
+func (p *producer) Limits(ctx context.Context, topic string, partitions int) (limits mq.Limits, err error) {
+	if !legalTopic.MatchString(topic) {
+		return limits, change.Haltf("Kafka allows only letters, digits and . _ - in a name; give the table a topic in canal.mq.dynamicTopic, and restart")
+	}
+	if p.CreateTopics {
+		if err := p.create(ctx, topic, partitions, nil); err != nil {
+			return limits, err
+		}
+	}
+	if limits.Partitions, err = p.partitions(ctx, topic); err != nil {
+		return limits, err
+	}
+	limits.MaxSize, limits.SizeRemedy = p.MaxRequestSize, "kafka.max.request.size and the topic's max.message.bytes"
+	if allowed, known := p.maxMessageBytes(ctx, topic); known {
+		limits.MaxSize = min(limits.MaxSize, allowed)
+	}
+	p.batchLimits.Store(topic, int32(max(limits.MaxSize, 2*framing)))
+	limits.MaxSize -= framing
+	return limits, nil
+}
+
+func (p *producer) batchLimit(topic string) int32 {
+	if limit, known := p.batchLimits.Load(topic); known {
+		return limit.(int32)
+	}
+	return int32(p.MaxRequestSize)
+}
+
+// create leaves a topic that exists as it is, and needs no right to create one then.
+func (p *producer) create(ctx context.Context, topic string, partitions int, configs map[string]*string) error {
+	if _, err := p.describe(ctx, topic, false); !errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return err
+	}
+	const brokersDefault = -1
+	_, err := kadm.NewClient(p.client).CreateTopic(ctx, int32(partitions), brokersDefault, configs, topic)
+	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+		return fmt.Errorf("create it: %w", err)
+	}
+	return nil
+}
+
+// partitions lets the broker create the topic, if it does that, and waits for it to appear.
+func (p *producer) partitions(ctx context.Context, topic string) (count int, err error) {
+	waiting, cancel := context.WithTimeout(ctx, creationTime)
+	defer cancel()
+	err = ctx.Err()
+	retry.While(waiting, func() (again bool) {
+		count, err = p.describe(ctx, topic, true)
+		return errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.LeaderNotAvailable)
+	})
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		err = errors.New("it does not exist; create it, or set canal.mq.createTopics=true")
+	}
+	return count, err
+}
+
+func (p *producer) describe(ctx context.Context, topic string, mayCreate bool) (partitions int, err error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics, request.AllowAutoTopicCreation = []kmsg.MetadataRequestTopic{{Topic: &topic}}, mayCreate
+	response, err := request.RequestWith(ctx, p.client)
+	if err != nil {
+		return 0, err
+	}
+	if len(response.Topics) != 1 {
+		return 0, kerr.UnknownTopicOrPartition
+	}
+	return len(response.Topics[0].Partitions), kerr.ErrorForCode(response.Topics[0].ErrorCode)
+}
+
+// maxMessageBytes is not known to an account that may only write.
+func (p *producer) maxMessageBytes(ctx context.Context, topic string) (size int, known bool) {
+	described, _ := kadm.NewClient(p.client).DescribeTopicConfigs(ctx, topic)
+	for _, resource := range described {
+		for _, config := range resource.Configs {
+			if config.Key == "max.message.bytes" {
+				size, err := strconv.Atoi(config.MaybeValue())
+				return size, err == nil
+			}
+		}
+	}
+	return 0, false
+}

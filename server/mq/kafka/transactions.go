@@ -1,0 +1,168 @@
+package kafka
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/server/mq"
+)
+
+const cursorVersion = 1
+
+// cursor is the value of a record in the cursor topic.
+type cursor struct {
+	Version    int               `json:"version"`
+	Checkpoint change.Checkpoint `json:"checkpoint"`
+	Step       uint32            `json:"step"`
+}
+
+// transactor commits messages together with the place that they reach, so neither exists without the other.
+// What is published during one commit goes into the next.
+type transactor struct {
+	*producer
+	committing sync.WaitGroup
+
+	mu      sync.Mutex
+	busy    bool
+	waiting transaction
+}
+
+type transaction struct {
+	messages []mq.Message
+	upTo     change.Mark
+	outcomes []chan error
+}
+
+func (t *transactor) Publish(_ context.Context, messages []mq.Message, upTo change.Mark) <-chan error {
+	outcome := make(chan error, 1)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.waiting = transaction{append(t.waiting.messages, messages...), upTo, append(t.waiting.outcomes, outcome)}
+	if !t.busy {
+		t.busy = true
+		t.committing.Go(t.commitWaiting)
+	}
+	return outcome
+}
+
+func (t *transactor) commitWaiting() {
+	for {
+		t.mu.Lock()
+		next := t.waiting
+		t.waiting, t.busy = transaction{}, len(next.outcomes) > 0
+		t.mu.Unlock()
+		if len(next.outcomes) == 0 {
+			return
+		}
+		if err := t.commit(next); err != nil {
+			t.fail(err) // the next connection aborts what is left open
+		}
+		for _, outcome := range next.outcomes {
+			outcome <- t.outcome()
+		}
+	}
+}
+
+func (t *transactor) outcome() error {
+	err := context.Cause(t.failed)
+	if errors.Is(err, kerr.ProducerFenced) {
+		return fmt.Errorf("%w; if this repeats, another server writes as %s, so give each its own kafka.transactional.id", err, t.TransactionalID)
+	}
+	return err
+}
+
+func (t *transactor) commit(next transaction) error {
+	value, err := json.Marshal(cursor{cursorVersion, next.upTo.Checkpoint, next.upTo.Step})
+	if err = errors.Join(err, t.failed.Err()); err != nil {
+		return err
+	}
+	if err := t.client.BeginTransaction(); err != nil {
+		return err
+	}
+	messages := append(next.messages, mq.Message{Topic: t.CursorTopic, Key: []byte(t.TransactionalID), Value: value}) //nolint:gocritic // next is spent
+	if err := <-t.producer.Publish(t.failed, messages, next.upTo); err != nil {
+		return err
+	}
+	return t.client.EndTransaction(t.failed, kgo.TryCommit)
+}
+
+func (t *transactor) Close() {
+	t.producer.Close()
+	t.committing.Wait()
+}
+
+// Published first takes over the transactional id, which ends whatever an earlier producer left open.
+func (t *transactor) Published(ctx context.Context) (mark change.Mark, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("read the cursor in topic %s: %w", t.CursorTopic, err)
+		}
+	}()
+	compacted := map[string]*string{"cleanup.policy": new("compact"), "segment.bytes": new("16777216")}
+	if err := t.create(ctx, t.CursorTopic, 1, compacted); err != nil {
+		return mark, err
+	}
+	if _, err := t.partitions(ctx, t.CursorTopic); err != nil {
+		return mark, err
+	}
+	if _, _, err := t.client.ProducerID(ctx); err != nil {
+		return mark, err
+	}
+	offsets, err := kadm.NewClient(t.client).ListEndOffsets(ctx, t.CursorTopic)
+	if err = errors.Join(err, offsets.Error()); err != nil {
+		return mark, err
+	}
+	end, _ := offsets.Lookup(t.CursorTopic, 0)
+	// The last record is nearly always it, but aborted ones may follow it.
+	for from := end.Offset; from > 0; {
+		from = max(from-8*(end.Offset-from+1), 0)
+		if value, err := t.lastCommitted(ctx, from, end.Offset); value != nil || err != nil {
+			return parseCursor(value, err)
+		}
+	}
+	return mark, nil
+}
+
+func parseCursor(value []byte, err error) (change.Mark, error) {
+	var c cursor
+	if err == nil && (json.Unmarshal(value, &c) != nil || c.Version != cursorVersion) {
+		err = change.Haltf("it is not a cursor of format %d; run the release that wrote it, or delete the topic to go on from meta.dat", cursorVersion)
+	}
+	return change.Mark{Checkpoint: c.Checkpoint, Step: c.Step}, err
+}
+
+// lastCommitted reads up to end, which it can see because each transaction ends in a control record.
+func (t *transactor) lastCommitted(ctx context.Context, from, end int64) (value []byte, err error) {
+	reader, err := t.newClient(kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{t.CursorTopic: {0: kgo.NewOffset().At(from)}}))
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	ctx, cancel := context.WithTimeout(ctx, 6*creationTime)
+	defer cancel()
+	for {
+		fetches := reader.PollFetches(ctx)
+		if err := fetches.Err(); err != nil {
+			return nil, err
+		}
+		records := fetches.Records()
+		for _, record := range records {
+			if !record.Attrs.IsControl() {
+				value = record.Value
+			}
+		}
+		if slices.ContainsFunc(records, func(record *kgo.Record) bool { return record.Offset >= end-1 }) {
+			return value, nil
+		}
+	}
+}

@@ -1,0 +1,57 @@
+// Package mq publishes a subscription to a message broker: it routes events, turns them into messages and
+// acks them once the broker has confirmed them. It knows no broker; each has a package of its own.
+//
+// After any failure it starts again from the last ack, so a repeat is always an ordered replay.
+package mq
+
+import (
+	"context"
+
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+// Message is one record for a broker.
+type Message struct {
+	Topic     string
+	Partition int
+	// Key is nil unless keys are asked for.
+	Key, Value []byte
+	Headers    []Header
+}
+
+// Header is a name and value that go beside a message.
+type Header struct {
+	Name  string
+	Value []byte
+}
+
+func (m *Message) size() int {
+	size := len(m.Key) + len(m.Value)
+	for _, h := range m.Headers {
+		size += len(h.Name) + len(h.Value)
+	}
+	return size
+}
+
+// Limits are what a topic can take.
+type Limits struct {
+	Partitions int
+	// MaxSize is the most bytes of one message, and SizeRemedy says how to raise it.
+	MaxSize    int
+	SizeRemedy string
+}
+
+// Broker is a connection to a broker. After an error it is closed, and another is made.
+// An error that no retry can heal comes from change.Haltf.
+type Broker interface {
+	// Limits describes a topic, which should have the given number of partitions if it has to be created.
+	Limits(ctx context.Context, topic string, partitions int) (Limits, error)
+	// Publish sends messages, in order within each partition, that take the stream up to a place.
+	// The channel yields once: nil when the broker has them all. Until then, their bytes must not change.
+	Publish(ctx context.Context, messages []Message, upTo change.Mark) <-chan error
+	// Published returns the place of the last Publish that took effect, if the broker keeps that, and else zero.
+	Published(ctx context.Context) (change.Mark, error)
+	// Ping says why the broker cannot be reached, if it cannot.
+	Ping(ctx context.Context) error
+	Close()
+}

@@ -1,0 +1,215 @@
+package mq
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/canal-server/canal-server/instance"
+	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/internal/retry"
+	"github.com/canal-server/canal-server/store"
+	"github.com/canal-server/canal-server/store/meta"
+)
+
+const (
+	// batchSize is the bytes of messages after which a batch ends with its transaction, and at twice that in any case.
+	batchSize = 1 << 20
+	// batchesInFlight is how many may await the broker's confirmation.
+	batchesInFlight = 6
+	// patience is how long the broker may be silent before health says so, and before a stop gives up on it.
+	patience = 5 * time.Second
+)
+
+// Pump moves a destination's changes to a broker.
+type Pump struct {
+	Router  *Router
+	Content Content
+	Connect func(context.Context) (Broker, error)
+	// BrokerKeepsCursor delays reading until the broker has said where to go on.
+	BrokerKeepsCursor bool
+	Log               *slog.Logger
+}
+
+// Run pumps until ctx ends or a fault that cannot heal. It subscribes as Canal's does, so both modes share one cursor.
+func (p *Pump) Run(ctx context.Context, in *instance.Instance) {
+	retry.While(ctx, func() (again bool) {
+		err := p.connection(ctx, in)
+		switch {
+		case ctx.Err() != nil:
+			return false
+		case change.IsHalt(err):
+			p.Log.Error("halted: " + err.Error())
+		default:
+			p.Log.Warn("will connect to the broker again: " + err.Error())
+		}
+		in.ReportOutlet(err)
+		return !change.IsHalt(err)
+	})
+}
+
+func (p *Pump) connection(ctx context.Context, in *instance.Instance) error {
+	if !p.BrokerKeepsCursor {
+		in.Start()
+	}
+	broker, err := p.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer broker.Close()
+	published, err := broker.Published(ctx)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(in.SkipTo(meta.DefaultClient, published), in.Subscribe(meta.DefaultClient, "")); err != nil {
+		return err
+	}
+	subscription, err := in.Subscription(meta.DefaultClient)
+	if err != nil {
+		return err
+	}
+	f := &flow{
+		in: in, log: p.Log, broker: broker, consumer: subscription.Attach(),
+		spare: make(chan *batch, batchesInFlight), sent: make(chan sentBatch, batchesInFlight),
+	}
+	defer f.consumer.RollbackAll()
+	f.builder = builder{Content: p.Content, encoder: newEncoder(p.Content), at: subscription.Acked(), targets: &targets{
+		router: p.Router, broker: broker, notice: in.Notice, ignoreCase: p.Content.Format == Protobuf,
+		byName: map[tableName]*target{}, byTopic: map[string]Limits{},
+	}}
+	return f.run(ctx)
+}
+
+// flow is the work of one broker connection: one goroutine sends batches, and another acks them as they are confirmed.
+type flow struct {
+	in       *instance.Instance
+	log      *slog.Logger
+	broker   Broker
+	consumer *store.Consumer
+	builder  builder
+	// spare holds the batches that are not in flight, and so bounds those that are.
+	spare chan *batch
+	sent  chan sentBatch
+}
+
+type sentBatch struct {
+	*batch
+	id      int64
+	outcome <-chan error
+}
+
+func (f *flow) run(ctx context.Context) error {
+	for range batchesInFlight {
+		f.spare <- new(batch)
+	}
+	// A stop waits a little for what is in flight, so that a clean restart repeats nothing.
+	flight, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(patience, abandon) })()
+
+	confirming, ctx := errgroup.WithContext(ctx)
+	confirming.Go(func() error {
+		defer abandon()
+		return f.confirm(flight)
+	})
+	err := f.send(ctx, flight)
+	close(f.sent)
+	return cmp.Or(confirming.Wait(), err)
+}
+
+func (f *flow) send(ctx, flight context.Context) error {
+	for number := int64(1); ; number++ {
+		var b *batch
+		select {
+		case b = <-f.spare:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		start, count, err := f.fill(ctx, b, number)
+		if count > 0 {
+			id, ok := f.consumer.Deliver(start, count)
+			if !ok {
+				return errors.New("the subscription was moved")
+			}
+			f.sent <- sentBatch{b, id, f.broker.Publish(flight, b.messages, f.builder.at)}
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// fill waits for events and makes a batch of those that have come. An error leaves the batch with all that came before it.
+func (f *flow) fill(ctx context.Context, b *batch, number int64) (start store.Seq, count int, err error) {
+	view := f.consumer.Peek(0)
+	for ; len(view.Events) == 0; view = f.consumer.Peek(0) {
+		if len(f.spare) == batchesInFlight-1 {
+			f.in.ReportOutlet(nil)
+		}
+		select {
+		case <-view.Changed:
+		case <-ctx.Done():
+			return 0, 0, ctx.Err()
+		}
+	}
+	clear(b.messages)
+	*b = batch{messages: b.messages[:0], bytes: reuse(b.bytes, 4*batchSize)}
+	f.builder.batch = b
+	f.builder.encoder.begin(number)
+	defer func() {
+		f.builder.encoder.finish(b, func(topic string) int { return f.builder.targets.byTopic[topic].MaxSize })
+		b.messages = append(b.messages, b.letters...)
+	}()
+	for start = view.Start; len(view.Events) > 0 && view.Start == start; view = f.consumer.Peek(count) {
+		for i := range view.Events {
+			if err := f.builder.add(ctx, &view.Events[i]); err != nil {
+				return start, count, err
+			}
+			count++
+			if f.builder.at.Advance(view.Events[i : i+1]); len(b.bytes) >= 2*batchSize || len(b.bytes) >= batchSize && f.builder.at.Step == 0 {
+				return start, count, nil
+			}
+		}
+	}
+	return start, count, nil
+}
+
+func (f *flow) confirm(ctx context.Context) error {
+	silence := time.NewTicker(patience)
+	defer silence.Stop()
+	for sent := range f.sent {
+		silence.Reset(patience)
+		if err := f.await(ctx, sent.outcome, silence.C); err != nil {
+			return err
+		}
+		if err := f.consumer.Ack(sent.id); err != nil {
+			return err
+		}
+		f.in.ReportOutlet(nil)
+		f.spare <- sent.batch
+	}
+	return nil
+}
+
+func (f *flow) await(ctx context.Context, outcome <-chan error, silence <-chan time.Time) error {
+	for {
+		select {
+		case err := <-outcome:
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-silence:
+			ping, cancel := context.WithTimeout(ctx, time.Second)
+			cause := cmp.Or(f.broker.Ping(ping), errors.New("it answers, so a partition may have no leader, or too few replicas in sync"))
+			cancel()
+			if err := fmt.Errorf("waiting for the broker to confirm messages: %w", cause); f.in.ReportOutlet(err) {
+				f.log.Warn(err.Error())
+			}
+		}
+	}
+}

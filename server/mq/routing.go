@@ -1,0 +1,202 @@
+package mq
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+// Routing holds the settings that say where a change goes, as Canal writes them.
+type Routing struct {
+	Topic, DynamicTopic string
+	// Partition is used when there is no PartitionHash.
+	Partition     int
+	PartitionHash string
+	// Partitions is the modulus of a hash, unless TopicPartitions gives one for the topic.
+	Partitions      int
+	TopicPartitions string
+	HashDatabase    bool
+	// DDLEverywhere copies a table's DDL to each partition that its rows can go to.
+	DDLEverywhere bool
+}
+
+// Router gives each table the topic and partitions that Canal gives it.
+type Router struct {
+	Routing
+	topics []topicRule
+	counts []countRule
+	hashes []hashRule
+	// Warnings name the rules that are unlikely to do what their author meant.
+	Warnings []string
+}
+
+type topicRule struct {
+	namePattern
+	topic string // empty for a rule whose topic is the name that it matched
+}
+
+type countRule struct {
+	namePattern
+	partitions int
+}
+
+type hashRule struct {
+	namePattern
+	columns []string // none for a hash of the table's name
+}
+
+// NewRouter compiles the rules.
+func NewRouter(routing Routing) (*Router, error) {
+	r := &Router{Routing: routing}
+	for _, list := range []struct {
+		key, text string
+		add       func(rule string) error
+	}{
+		{"canal.mq.dynamicTopic", routing.DynamicTopic, r.addTopicRule},
+		{"canal.mq.dynamicTopicPartitionNum", routing.TopicPartitions, r.addCountRule},
+		{"canal.mq.partitionHash", routing.PartitionHash, r.addHashRule},
+	} {
+		for _, rule := range splitRules(list.text) {
+			if err := list.add(rule); err != nil {
+				return nil, fmt.Errorf("%s: %w", list.key, err)
+			}
+		}
+	}
+	return r, nil
+}
+
+// compile keeps the spaces around a pattern, as trimming them would move messages that Canal sent elsewhere.
+func (r *Router) compile(pattern string) (namePattern, error) {
+	if pattern != strings.TrimSpace(pattern) {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("the routing rule %q matches nothing, here as in Canal; remove the space around it", pattern))
+	}
+	return compileName(pattern)
+}
+
+func (r *Router) addTopicRule(text string) (err error) {
+	var rule topicRule
+	if topic, pattern, named := strings.Cut(text, ":"); named {
+		rule.topic, text = strings.TrimSpace(topic), strings.TrimSpace(pattern)
+	}
+	if schema, found := strings.CutSuffix(text, `\.*`); found {
+		r.Warnings = append(r.Warnings, fmt.Sprintf(`canal.mq.dynamicTopic: %s is read as %s\..*, each table of that schema; in Canal it matches nothing`, text, schema))
+		text = schema + `\..*`
+	}
+	rule.namePattern, err = r.compile(text)
+	r.topics = append(r.topics, rule)
+	return err
+}
+
+func cutLast(text string) (before, after string) {
+	if colon := strings.LastIndexByte(text, ':'); colon >= 0 {
+		return text[:colon], text[colon+1:]
+	}
+	return text, ""
+}
+
+func (r *Router) addCountRule(text string) (err error) {
+	pattern, count := cutLast(text)
+	rule := countRule{partitions: r.Partitions}
+	if n, err := strconv.ParseUint(count, 10, 31); err == nil && n > 0 {
+		rule.partitions = int(n)
+	} else {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("canal.mq.dynamicTopicPartitionNum: %q has no count, so canal.mq.partitionsNum holds; write topic:count", text))
+	}
+	rule.namePattern, err = r.compile(pattern)
+	r.counts = append(r.counts, rule)
+	return err
+}
+
+func (r *Router) addHashRule(text string) (err error) {
+	pattern, columns := cutLast(text)
+	rule := hashRule{columns: strings.FieldsFunc(columns, func(r rune) bool { return r == '^' })}
+	rule.namePattern, err = r.compile(pattern)
+	r.hashes = append(r.hashes, rule)
+	return err
+}
+
+// route is where one table's changes go.
+type route struct {
+	topic string
+	// partitions is how many the topic needs.
+	partitions int
+	// rows is the partition of every row, unless columns names those to hash. Statements go to statements.
+	rows, statements int
+	columns          []string
+}
+
+func (r *Router) route(schema, table string) (to route, err error) {
+	defer func() {
+		if err != nil {
+			err = change.Haltf("route %s.%s: %w", schema, table, err)
+		}
+	}()
+	if to.topic, err = r.topicOf(schema, table); err != nil {
+		return to, err
+	}
+	if r.PartitionHash == "" {
+		to.rows, to.statements, to.partitions = r.Partition, r.Partition, r.Partition+1
+		return to, nil
+	}
+	count, err := firstMatch(r.counts, to.topic, func(rule *countRule) (namePattern, bool) { return rule.namePattern, true })
+	if to.partitions = r.Partitions; count != nil {
+		to.partitions = count.partitions
+	}
+	if err != nil {
+		return to, err
+	}
+	hash, err := firstMatch(r.hashes, schema+"."+table, func(rule *hashRule) (namePattern, bool) { return rule.namePattern, true })
+	if hash != nil {
+		to.rows, to.columns = partitionOf(javaHash([]byte(table)), to.partitions), hash.columns
+	}
+	return to, err
+}
+
+// topicOf tries the table's full name against every rule before it tries the schema's.
+func (r *Router) topicOf(schema, table string) (string, error) {
+	topic := r.Topic
+	for _, name := range []string{schema + "." + table, schema} {
+		rule, err := firstMatch(r.topics, name, func(rule *topicRule) (namePattern, bool) {
+			forTables := strings.Contains(rule.text, `\.`)
+			return rule.namePattern, schema != "" && table != "" && (rule.expression == nil || forTables == strings.Contains(name, "."))
+		})
+		if err != nil {
+			return "", err
+		}
+		if rule != nil {
+			topic = cmp.Or(rule.topic, strings.ToLower(name))
+			break
+		}
+	}
+	switch {
+	case topicVariable.MatchString(topic):
+		return fillTemplate(topic, schema, table), nil
+	case r.DynamicTopic != "":
+		return strings.ReplaceAll(topic, ".", "_"), nil
+	}
+	return topic, nil
+}
+
+var (
+	topicVariable  = regexp.MustCompile(`[$%]\{(database|table)\}`)
+	illegalInTopic = regexp.MustCompile(`[^\w.-]`)
+)
+
+// fillTemplate gives a statement that has no table, or no database, the template without that part.
+func fillTemplate(template, schema, table string) string {
+	topic := topicVariable.ReplaceAllStringFunc(template, func(variable string) string {
+		name := schema
+		if strings.Contains(variable, "table") {
+			name = table
+		}
+		return illegalInTopic.ReplaceAllString(name, "_")
+	})
+	if schema == "" || table == "" {
+		return cmp.Or(strings.Trim(topic, "._-"), "canal")
+	}
+	return topic
+}
