@@ -77,6 +77,8 @@ func normalValue(declared, value string) string {
 		return normalFloat(value, 32)
 	case "double":
 		return normalFloat(value, 64)
+	case "tinytext": // a server that is not strict may store part of a character, which SELECT drops and the stream marks
+		return strings.TrimRight(value, "\uFFFD")
 	case "json":
 		return normalJSON(value)
 	}
