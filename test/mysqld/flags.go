@@ -10,6 +10,10 @@ import (
 // locationFlags come first: the server accepts --no-defaults nowhere else.
 func (s *Server) locationFlags() []string {
 	flags := []string{"--no-defaults", "--basedir=" + s.programs.baseDir(), "--datadir=" + s.dataDir, "--tmpdir=" + s.scratch}
+	// conda-forge's 5.7 does not find its own messages, and then says only "Unknown error".
+	if messages := filepath.Join(s.programs.baseDir(), "share", "mysql"); exists(filepath.Join(messages, "english")) {
+		flags = append(flags, "--lc-messages-dir="+messages)
+	}
 	if os.Geteuid() == 0 {
 		flags = append(flags, "--user=root")
 	}
