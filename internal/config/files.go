@@ -145,7 +145,7 @@ func (l *layer) tomlError(err error) error {
 		place += ", at " + syntax.LastKey
 	}
 	return fmt.Errorf("%s: %s: not valid TOML; set each key once, write true and false in lower case, "+
-		"put text in 'single quotes', and use no full-width punctuation or spaces outside them", l.origin, place)
+		"put text in 'single quotes', and use no full-width signs or no-break spaces outside them", l.origin, place)
 }
 
 func (l *layer) putTOML(name string, node any) error {

@@ -144,9 +144,9 @@ func (d *draft) path(field *string) value {
 
 func (d *draft) fileURL(field *string) value {
 	return parsed(field, func(text string) (string, error) {
-		u, err := url.Parse(text)
+		u, _ := url.Parse(text) // what is no URL is a path
 		switch {
-		case err != nil || u.Scheme == "":
+		case u == nil || u.Scheme == "":
 		case u.Scheme == "file" && (u.Host == "" || u.Host == "localhost"):
 			text = u.Opaque + u.Path
 		case u.Scheme == "classpath":
