@@ -183,10 +183,10 @@ var addressForms = map[string]form{"uuid": formUUID, "inet4": formInet4, "inet6"
 
 func (t *Table) stringField(c *Column) (field, error) {
 	f := plainField(formText, 1, sqlVarchar)
-	switch {
-	case c.Storage == typeBlob || c.Storage == typeBlobCompressed:
+	switch c.Storage {
+	case typeBlob, typeBlobCompressed:
 		f = plainField(formText, uint8(c.Size), sqlClob)
-	case c.Storage == typeString:
+	case typeString:
 		f = plainField(formText, 1, sqlChar)
 	}
 	if c.Size > 255 {

@@ -115,7 +115,8 @@ func randomSample(random *rand.Rand, c change.Column) sample {
 	if random.IntN(2) == 0 { // around the sizes at which a length takes another byte
 		n = []int{0, 60, 100, 8100, 16300}[random.IntN(5)] + random.IntN(100)
 	}
-	isNull, s := random.IntN(6) == 0, sample{}
+	isNull := random.IntN(6) == 0
+	var s sample
 	switch c.Type {
 	case "tinyint":
 		s = sample{[]byte{byte(n)}, strconv.Itoa(n % 256), -6}

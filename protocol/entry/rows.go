@@ -98,7 +98,8 @@ func (e *Encoder) appendBefore(dst []byte, t *template) (_ []byte, err error) {
 
 func (e *Encoder) appendInserted(dst []byte, t *template) (_ []byte, err error) {
 	for n := range t.columns {
-		c, start, updated := &t.columns[n], len(dst), 0
+		c, start := &t.columns[n], len(dst)
+		var updated int
 		if !e.rows.After.Has(int(c.index)) {
 			continue
 		}
@@ -112,7 +113,8 @@ func (e *Encoder) appendInserted(dst []byte, t *template) (_ []byte, err error) 
 
 func (e *Encoder) appendAfter(dst []byte, t *template) (_ []byte, err error) {
 	for n := range t.columns {
-		c, start, updated := &t.columns[n], len(dst), 0
+		c, start := &t.columns[n], len(dst)
+		var updated int
 		if !e.rows.After.Has(int(c.index)) {
 			continue
 		}

@@ -119,8 +119,8 @@ func (e *Event) recoverMalformed(err *error) {
 func (x *Executed) setDomain(domain, server, number uint64) {
 	prefix := strconv.FormatUint(domain, 10) + "-"
 	latest := prefix + strconv.FormatUint(server, 10) + "-" + strconv.FormatUint(number, 10)
-	others := slices.DeleteFunc(strings.Split(x.set, ","), func(gtid string) bool { return gtid == "" || strings.HasPrefix(gtid, prefix) })
-	all := append(others, latest)
+	all := slices.DeleteFunc(strings.Split(x.set, ","), func(gtid string) bool { return gtid == "" || strings.HasPrefix(gtid, prefix) })
+	all = append(all, latest)
 	slices.SortFunc(all, cmp.Compare)
 	x.set = strings.Join(all, ",")
 }

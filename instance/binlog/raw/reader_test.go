@@ -36,7 +36,7 @@ func bareFrame(t Type, end int64, flags uint16, body string) []byte {
 	binary.LittleEndian.PutUint32(header[9:], uint32(headerSize+len(body)))
 	binary.LittleEndian.PutUint32(header[13:], uint32(end))
 	binary.LittleEndian.PutUint16(header[17:], flags)
-	return append(header, body...)
+	return slices.Concat(header, []byte(body))
 }
 
 func frame(t Type, end int64, flags uint16, body string) []byte {
