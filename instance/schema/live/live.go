@@ -38,11 +38,14 @@ func Read(conn *client.Conn, server model.Server) (map[model.Name]*model.Definit
 			return nil, fmt.Errorf("make generated primary keys visible: %w", err)
 		}
 	}
-	r := &reader{server: server, definitions: map[model.Name]*model.Definition{}, texts: map[string]string{}}
+	r := &reader{server: server, definitions: map[model.Name]*model.Definition{}, texts: map[string]string{}, children: map[model.Name]bool{}}
 	for _, q := range r.queries() {
 		if err := eachRow(conn, q.sql(), q.read); err != nil {
 			return nil, fmt.Errorf("read information_schema.%s: %w", q.view, err)
 		}
+	}
+	if err := r.readActions(conn); err != nil {
+		return nil, err
 	}
 	r.finish()
 	return r.definitions, nil

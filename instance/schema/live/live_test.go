@@ -17,7 +17,8 @@ func TestReadWithFewPrivileges(t *testing.T) {
 		t.Run(string(version), func(t *testing.T) {
 			db := mysqld.ForTest(t, mysqld.Options{Version: version})
 			check(t, db.Exec(`CREATE DATABASE d; USE d;
-				CREATE TABLE whole (a INT PRIMARY KEY, b INT); CREATE TABLE part LIKE whole; CREATE TABLE hidden LIKE whole;
+				CREATE TABLE hidden (a INT PRIMARY KEY, b INT); CREATE TABLE part LIKE hidden;
+				CREATE TABLE whole (a INT PRIMARY KEY, b INT, FOREIGN KEY (b) REFERENCES hidden (a) ON DELETE SET NULL ON UPDATE NO ACTION);
 				CREATE USER few@'127.0.0.1'; GRANT SELECT ON whole TO few@'127.0.0.1'; GRANT SELECT (b) ON part TO few@'127.0.0.1'`))
 			conn, err := client.Connect(db.Addr, "few", "", "")
 			check(t, err)
@@ -27,7 +28,7 @@ func TestReadWithFewPrivileges(t *testing.T) {
 			got, err := live.Read(conn, server)
 			check(t, err)
 
-			if d := got[model.Name{Schema: "d", Table: "whole"}]; d == nil || len(d.Columns) != 2 || !d.Columns[0].Key {
+			if d := got[model.Name{Schema: "d", Table: "whole"}]; d == nil || len(d.Columns) != 2 || !d.Columns[0].Key || !d.Cascades {
 				t.Errorf("a table that the account may read is %+v", d)
 			}
 			if d := got[model.Name{Schema: "d", Table: "part"}]; d == nil || !strings.Contains(d.Unknown, "grant SELECT") {

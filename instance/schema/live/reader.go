@@ -25,6 +25,8 @@ type reader struct {
 	definitions map[model.Name]*model.Definition
 	// texts holds one copy of each name and type: most recur in many tables.
 	texts map[string]string
+	// children holds the tables with foreign keys whose actions are still to be read.
+	children map[model.Name]bool
 }
 
 func (r *reader) queries() []query {
@@ -45,10 +47,7 @@ func (r *reader) queries() []query {
 		},
 		// COLUMN_KEY will not do: it says PRI for a NOT NULL unique key too.
 		{"STATISTICS", "TABLE_SCHEMA", "TABLE_NAME, COLUMN_NAME", " AND INDEX_NAME = 'PRIMARY'", r.keyPart},
-		{
-			"REFERENTIAL_CONSTRAINTS", "CONSTRAINT_SCHEMA", "TABLE_NAME",
-			" AND (UPDATE_RULE IN ('CASCADE', 'SET NULL') OR DELETE_RULE IN ('CASCADE', 'SET NULL'))", r.cascade,
-		},
+		r.foreignKeyQuery(),
 	}
 }
 
@@ -121,12 +120,6 @@ func (r *reader) keyPart(row row) {
 	name := r.text(row.bytes(2))
 	if i := slices.IndexFunc(table.Columns, func(c model.Column) bool { return strings.EqualFold(c.Name, name) }); i >= 0 {
 		table.Columns[i].Key = true
-	}
-}
-
-func (r *reader) cascade(row row) {
-	if table := r.definitions[r.tableName(row)]; table != nil {
-		table.Cascades = true
 	}
 }
 
