@@ -60,14 +60,17 @@ func latin1(b []byte) string {
 }
 
 func writeCell(text *strings.Builder, name, declared string, key, null bool, value string) {
-	if value = strconv.Quote(normalValue(declared, value)); null {
+	dataType, _, _ := strings.Cut(strings.ReplaceAll(declared, "(", " "), " ")
+	if dataType == "enum" || dataType == "set" {
+		declared = dataType // MySQL 5.7 can garble its own list of members in UCS-2
+	}
+	if value = strconv.Quote(normalValue(dataType, value)); null {
 		value = "NULL"
 	}
 	fmt.Fprintf(text, "%s %s key=%t: %s\n", name, declared, key, value)
 }
 
-func normalValue(declared, value string) string {
-	dataType, _, _ := strings.Cut(strings.ReplaceAll(declared, "(", " "), " ")
+func normalValue(dataType, value string) string {
 	switch dataType {
 	case "tinyint", "smallint", "mediumint", "int", "bigint", "decimal":
 		if n, ok := new(big.Rat).SetString(trimZeroFill(value)); ok {

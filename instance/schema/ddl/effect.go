@@ -112,7 +112,11 @@ type renameTable struct {
 }
 
 func (e renameTable) apply(d *draft) {
-	if !e.ifExists || d.get(e.from) != nil {
+	switch from := d.get(e.from); {
+	case e.ifExists && from == nil:
+	case e.ifExists && !known(from) && known(d.get(e.to)): // it would have failed had the table existed
+		d.setTable(e.from, nil)
+	default:
 		move(d, e.from, e.to)
 	}
 }
