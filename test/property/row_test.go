@@ -80,12 +80,11 @@ func normalValue(dataType, value string) string {
 		return normalFloat(value, 32)
 	case "double":
 		return normalFloat(value, 64)
-	case "tinytext": // a server that is not strict may store part of a character, which SELECT drops and the stream marks
-		return strings.TrimRight(value, "\uFFFD")
 	case "json":
 		return normalJSON(value)
 	}
-	return value
+	// A server that is not strict may store part of a character, or a surrogate. The stream has U+FFFD for those.
+	return strings.ReplaceAll(strings.ToValidUTF8(value, ""), "\uFFFD", "")
 }
 
 func trimZeroFill(number string) string {
