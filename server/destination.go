@@ -8,17 +8,15 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/canal-server/canal-server/instance"
 	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/internal/config"
+	"github.com/canal-server/canal-server/internal/retry"
+	"github.com/canal-server/canal-server/server/mq"
 )
-
-// reopenDelay is how long a destination whose state cannot be opened waits to try again.
-const reopenDelay = 5 * time.Second
 
 var errStateInUse = errors.New("another process is using its state")
 
@@ -26,6 +24,7 @@ var errStateInUse = errors.New("another process is using its state")
 type destination struct {
 	settings *config.Instance
 	log      *slog.Logger
+	pump     *mq.Pump // nil for a destination that serves clients
 
 	ctx  context.Context
 	stop context.CancelFunc
@@ -43,13 +42,17 @@ type destination struct {
 }
 
 func newDestination(settings *config.Instance, log *slog.Logger) (*destination, error) {
-	if _, err := filter.New(filterOptions(settings.Filter)); err != nil {
+	d := &destination{settings: settings, log: log, tried: make(chan struct{}), absence: errors.New("it is starting")}
+	_, err := filter.New(filterOptions(settings.Filter))
+	if err == nil && settings.Mode != config.ModeTCP {
+		d.pump, err = newPump(settings.MQ, log)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("the settings in %s: %w", settings.Dir, err)
 	}
 	for _, warning := range settings.Warnings {
 		log.Warn(warning)
 	}
-	d := &destination{settings: settings, log: log, tried: make(chan struct{}), absence: errors.New("it is starting")}
 	d.ctx, d.stop = context.WithCancel(context.Background())
 	d.markTried = sync.OnceFunc(func() { close(d.tried) })
 	return d, nil
@@ -61,21 +64,18 @@ func (d *destination) start(predecessor *destination) {
 		if predecessor != nil {
 			predecessor.running.Wait()
 		}
-		for reported := ""; ; {
+		reported := ""
+		retry.While(d.ctx, func() (again bool) {
 			err := d.serve()
 			if err == nil {
-				return
+				return false
 			}
 			if d.publish(nil, err); err.Error() != reported {
 				reported = err.Error()
 				d.log.Error("cannot start: " + reported)
 			}
-			select {
-			case <-d.ctx.Done():
-				return
-			case <-time.After(reopenDelay):
-			}
-		}
+			return true
+		})
 	})
 }
 
@@ -98,10 +98,13 @@ func (d *destination) serve() error {
 	if err != nil {
 		return err
 	}
-	if !d.settings.Lazy {
+	if d.pump == nil && !d.settings.Lazy || d.pump != nil && !d.pump.BrokerKeepsCursor {
 		in.Start()
 	}
 	d.publish(in, nil)
+	if d.pump != nil {
+		d.pump.Run(d.ctx, in)
+	}
 	<-d.ctx.Done()
 	d.publish(nil, instance.ErrClosed)
 	d.closeErr = in.Close()

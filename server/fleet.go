@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/canal-server/canal-server/instance"
 	"github.com/canal-server/canal-server/internal/config"
@@ -83,6 +82,13 @@ func (f *fleet) settle(ctx context.Context) {
 	}
 }
 
+// abandon releases the sessions that wait for a destination which will now never start.
+func (f *fleet) abandon() {
+	for _, d := range f.all() {
+		d.markTried()
+	}
+}
+
 func (f *fleet) close() (err error) {
 	for _, d := range f.all() {
 		d.stop()
@@ -93,15 +99,13 @@ func (f *fleet) close() (err error) {
 	return err
 }
 
-func (f *fleet) scanEvery(ctx context.Context, interval time.Duration) {
-	for tick := time.Tick(interval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-			f.scan()
-		}
+// wantsClients reports whether the client port is needed.
+func (f *fleet) wantsClients() bool {
+	wanted := f.cfg.Mode == config.ModeTCP
+	for _, d := range f.all() {
+		wanted = wanted || d.pump == nil
 	}
+	return wanted && !f.cfg.NoClientPort
 }
 
 func (f *fleet) scan() {
@@ -153,6 +157,9 @@ func (f *fleet) find(name string) (tcp.Destination, error) {
 	f.mu.Unlock()
 	if d == nil {
 		return tcp.Destination{}, errors.New("this server has no destination of that name")
+	}
+	if d.pump != nil {
+		return tcp.Destination{}, errors.New("it publishes to " + d.settings.Mode + "; give clients a destination of their own")
 	}
 	in, err := d.await()
 	return tcp.Destination{Instance: in, Batching: batching(d.settings.Buffer), Log: d.log}, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,43 +22,80 @@ func Run(ctx context.Context, cfg *config.Server, log *slog.Logger, ready func()
 	if err := fleet.load(); err != nil {
 		return err
 	}
-	clients, err := listen(cfg, "canal.port", cfg.Port, log)
-	if err != nil {
-		return err
-	}
-	defer clients.Close()
-
 	ctx, stop := context.WithCancel(ctx)
 	tasks, ctx := errgroup.WithContext(ctx)
 	// Sessions end first, so that the last save has their last acks.
 	defer func() {
 		stop()
+		fleet.abandon()
 		err = errors.Join(err, tasks.Wait(), fleet.close())
 	}()
-	if cfg.MetricsPort != 0 {
-		monitors, err := listen(cfg, "canal.metrics.pull.port", cfg.MetricsPort, log)
-		if err != nil {
-			return err
-		}
-		tasks.Go(func() error { return admin.Serve(ctx, monitors, fleet.statuses) })
+	p := &ports{cfg: cfg, log: log, fleet: fleet, tasks: tasks}
+	if err := p.openForClients(ctx); err != nil {
+		return err
+	}
+	if err := p.openForMonitors(ctx); err != nil {
+		return err
 	}
 	if err := fleet.start(); err != nil {
 		return err
 	}
-	tasks.Go(func() error {
-		tcp.Serve(ctx, clients, tcp.Options{Account: protocol.Account{User: cfg.User, PasswordHash: cfg.PasswordHash}, Find: fleet.find, Log: log})
+	fleet.settle(ctx)
+	log.Info("the canal server is running now ......") // Canal's words, which scripts wait for
+	ready()
+
+	var scans <-chan time.Time
+	if cfg.AutoScan {
+		scans = time.Tick(cfg.ScanInterval)
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			log.Info("stopping")
+			return nil
+		case <-scans:
+			fleet.scan()
+			if err := p.openForClients(ctx); err != nil {
+				log.Error(err.Error())
+			}
+		}
+	}
+}
+
+type ports struct {
+	cfg   *config.Server
+	log   *slog.Logger
+	fleet *fleet
+	tasks *errgroup.Group
+
+	servingClients bool
+}
+
+// openForClients does nothing until a destination needs the port, since one that publishes to a broker does not.
+func (p *ports) openForClients(ctx context.Context) error {
+	if p.servingClients || !p.fleet.wantsClients() {
+		return nil
+	}
+	listener, err := listen(p.cfg, "canal.port", p.cfg.Port, p.log)
+	if err != nil {
+		return err
+	}
+	p.servingClients = true
+	p.log.Info("listening for clients", "address", listener.Addr())
+	p.tasks.Go(func() error {
+		tcp.Serve(ctx, listener, tcp.Options{Account: protocol.Account{User: p.cfg.User, PasswordHash: p.cfg.PasswordHash}, Find: p.fleet.find, Log: p.log})
 		return nil
 	})
-	if cfg.AutoScan {
-		tasks.Go(func() error {
-			fleet.scanEvery(ctx, cfg.ScanInterval)
-			return nil
-		})
-	}
-	fleet.settle(ctx)
-	log.Info("the canal server is running now ......", "address", clients.Addr()) // Canal's words, which scripts wait for
-	ready()
-	<-ctx.Done()
-	log.Info("stopping")
 	return nil
+}
+
+func (p *ports) openForMonitors(ctx context.Context) error {
+	if p.cfg.MetricsPort == 0 {
+		return nil
+	}
+	listener, err := listen(p.cfg, "canal.metrics.pull.port", p.cfg.MetricsPort, p.log)
+	if err == nil {
+		p.tasks.Go(func() error { return admin.Serve(ctx, listener, p.fleet.statuses) })
+	}
+	return err
 }

@@ -42,7 +42,7 @@ func (d *decoder) statement(e *raw.Event) error {
 func (d *decoder) noticeCascades(tables []model.Name, at change.Position) {
 	for _, name := range d.Schema.Cascading(tables, at) {
 		if verdict, _ := d.Filter.Table(name.Schema, name.Table); verdict.Passes() { // a filter that fails will halt at its rows
-			d.Notice(fmt.Sprintf("table %s has a cascading foreign key; the rows that this changes are not in the binlog, and are not delivered", name))
+			d.Notice(fmt.Sprintf("table %s has a cascading foreign key; the rows that this changes are not delivered, unless the source logs them as MySQL 9.6 does", name))
 		}
 	}
 }

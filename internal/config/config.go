@@ -21,6 +21,9 @@ type Server struct {
 	// Host is the address to bind: loopback when canal.ip is absent, and empty (everywhere) when it is empty.
 	Host string
 	Port int
+	// Mode is that of the destinations that set none. NoClientPort keeps Port shut even for those in ModeTCP.
+	Mode         string
+	NoClientPort bool
 	// MetricsPort is 0 when turned off.
 	MetricsPort int
 	// PrivatePeersOnly is set when the port is bound everywhere and has no password.
@@ -50,6 +53,10 @@ type Instance struct {
 	DataDir     string
 	Lazy        bool
 	FlushPeriod time.Duration
+
+	// Mode says who takes the changes. MQ is empty unless that is a broker.
+	Mode string
+	MQ   MQ
 
 	Source Source
 	Start  Start

@@ -32,8 +32,8 @@ func TestConvertWritesOnlyWhatMatters(t *testing.T) {
 	dir := copyOf(t, "testdata/stock-1.1.8")
 	conversions := must(must(LoadEnv(dir, nil))(t).Convert())(t)
 	for i, want := range []string{
-		`ip = ""|destinations = ["example"]|[scan]|enabled = true`,
-		`[source]|address = "127.0.0.1:3306"|user = "canal"|password = "canal"|[filter]|blocked_tables = 'mysql\.slave_.*'`,
+		`ip = ""|destinations = ["example"]|[scan]|enabled = true|[kafka.kerberos]|krb5_file = "../conf/kerberos/krb5.conf"`,
+		`[source]|address = "127.0.0.1:3306"|user = "canal"|password = "canal"|[filter]|blocked_tables = 'mysql\.slave_.*'|[mq]|topic = "example"`,
 	} {
 		var lines []string
 		for line := range strings.SplitSeq(string(must(os.ReadFile(conversions[i].To))(t)), "\n") {

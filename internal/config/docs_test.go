@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -55,7 +56,7 @@ func reference() string {
 func TestNamesAreUnique(t *testing.T) {
 	seen := map[string]bool{}
 	for _, s := range table {
-		for _, name := range append([]string{s.key, s.toml}, s.aliases...) {
+		for _, name := range append(slices.Compact([]string{s.key, s.toml}), s.aliases...) {
 			if name = strings.ToLower(name); name != "" && seen[name] {
 				t.Errorf("%s names two settings", name)
 			}

@@ -52,7 +52,9 @@ func (l *layer) put(key, name, text string) {
 func (l *layer) putSetting(s setting, name, text string) error {
 	earlier, repeated := l.entries[s.key]
 	switch {
-	case text == "" && (repeated || s.hasAlias(name)):
+	case text == "" && s.value.emptyCounts && !repeated:
+		l.put(s.key, name, text)
+	case text == "" && (repeated || s.hasAlias(name) || strings.HasPrefix(s.key, "canal.mq.")): // as in Canal, these then come from the server's file
 	case earlier.text == "" || earlier.text == text || earlier.name == name || s.hasAlias(name):
 		l.put(s.key, name, text)
 	case !s.hasAlias(earlier.name):
@@ -87,7 +89,7 @@ func (l *layer) forDestination(name string) *layer {
 func (l *layer) dropServerSettings() {
 	l.keys = slices.DeleteFunc(l.keys, func(key string) bool {
 		s, known := settingByKey(key)
-		if !known || s.scope == instanceScope || s.scope == globalScope && l.inTOML {
+		if !known || s.scope == instanceScope || s.scope == sharedScope || s.scope == globalScope && l.inTOML {
 			return false
 		}
 		l.warnings = append(l.warnings, l.entries[key].describe("has no effect in an instance file; move it to the server's file"))

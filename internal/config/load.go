@@ -41,6 +41,7 @@ func LoadEnv(dir string, environ []string) (*Server, error) {
 
 func (r *resolver) finishServer() error {
 	s := &r.server
+	s.Mode = r.instance.Mode
 	if s.User != "" && s.PasswordHash == nil {
 		return r.entry(keyUser).fail(errors.New("without canal.passwd, any password would be accepted; set both or neither"))
 	}
@@ -145,6 +146,11 @@ func (r *resolver) finishInstance() (err error) {
 		if in.Source.Password, err = r.druidPassword(); err != nil {
 			return err
 		}
+	}
+	if in.Mode == ModeTCP {
+		in.MQ = MQ{}
+	} else if err := r.finishMQ(); err != nil {
+		return err
 	}
 	in.Source.TLS, err = r.sourceTLS()
 	return err

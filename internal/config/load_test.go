@@ -25,9 +25,9 @@ func TestStockAndShippedFiles(t *testing.T) {
 	} {
 		t.Run(fixture, func(t *testing.T) {
 			dir := copyOf(t, fixture)
-			s := &Server{Dir: dir, Port: 11111, MetricsPort: 11112, PrivatePeersOnly: true, AutoScan: true, ScanInterval: 5 * time.Second}
+			s := &Server{Dir: dir, Mode: ModeTCP, Port: 11111, MetricsPort: 11112, PrivatePeersOnly: true, AutoScan: true, ScanInterval: 5 * time.Second}
 			in := &Instance{
-				Name: "example", Dir: dir + "/example", DataDir: dir + "/example", FlushPeriod: time.Second, TimeZone: time.Local,
+				Name: "example", Mode: ModeTCP, Dir: dir + "/example", DataDir: dir + "/example", FlushPeriod: time.Second, TimeZone: time.Local,
 				Source: Source{Address: "127.0.0.1:3306", User: "canal", Password: "canal", Timeout: 30 * time.Second},
 				Start:  Start{Fallback: time.Minute},
 				Filter: Filter{Tables: `.*\..*`},
@@ -45,12 +45,12 @@ func TestEverySetting(t *testing.T) {
 	assertEqual(t, got.Server.listed, []string{"shard9", "shard10", "shard11"})
 	got.Server.Warnings = nil
 	assertEqual(t, got.Server, &Server{
-		Dir: dir, Host: "0.0.0.0", Port: 2001, User: "reader", AutoScan: true, ScanInterval: 7 * time.Second,
+		Dir: dir, Mode: ModeTCP, Host: "0.0.0.0", Port: 2001, User: "reader", AutoScan: true, ScanInterval: 7 * time.Second,
 		PasswordHash: must(hex.DecodeString("e3619321c1a937c46a0d8bd1dac39f93b27d4458"))(t),
 		AllowedPeers: []netip.Prefix{netip.MustParsePrefix("203.0.113.0/24"), netip.MustParsePrefix("2001:db8::1/128")},
 	})
 	assertEqual(t, got.Instances, []*Instance{{
-		Name: "orders", Dir: dir + "/orders", DataDir: filepath.Dir(dir) + "/state/orders",
+		Name: "orders", Mode: ModeTCP, Dir: dir + "/orders", DataDir: filepath.Dir(dir) + "/state/orders",
 		Lazy: true, FlushPeriod: 250 * time.Millisecond, TimeZone: time.FixedZone("", -210*60),
 		Source: Source{
 			Address: "orders-db:3306", User: "orders_reader", Password: "canal", ReplicaID: 1<<32 - 1,
@@ -67,7 +67,7 @@ func TestEverySetting(t *testing.T) {
 		},
 		Buffer: Buffer{Size: 512, Unit: 64, CountItems: true, IsolateDDL: true},
 	}, {
-		Name: "users", Dir: dir + "/users", FlushPeriod: time.Second, TimeZone: time.Local,
+		Name: "users", Mode: ModeTCP, Dir: dir + "/users", FlushPeriod: time.Second, TimeZone: time.Local,
 		Source: Source{Address: "users-db:3306", User: "users_reader", Password: "from env", Timeout: 30 * time.Second},
 		Start:  Start{Fallback: time.Minute},
 		Filter: Filter{Tables: `.*\..*`},

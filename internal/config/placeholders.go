@@ -10,7 +10,8 @@ import (
 
 // An expansion replaces ${key} and ${key:default} in one setting's value.
 type expansion struct {
-	layers stack
+	layers    stack
+	variables []string
 	// open lists the keys whose values are being expanded.
 	open  []string
 	steps int
@@ -50,6 +51,9 @@ func (x *expansion) expand(text string) (string, error) {
 func (x *expansion) replace(body string) (string, error) {
 	if x.steps++; x.steps > maxSteps {
 		return "", errors.New("too many placeholders; write the value out")
+	}
+	if slices.Contains(x.variables, body) {
+		return "${" + body + "}", nil
 	}
 	name, fallback, hasFallback := cutOutsideBraces(body, ':')
 	key, err := x.expand(name)

@@ -47,7 +47,7 @@ func (r *resolver) warn(key, problem string) {
 func (r *resolver) resolve(ofServer bool) error {
 	var errs []error
 	for _, s := range r.settings() {
-		if (s.scope == serverScope) != ofServer {
+		if s.scope != sharedScope && (s.scope == serverScope) != ofServer {
 			continue
 		}
 		if err := r.apply(s); err != nil {
@@ -75,7 +75,7 @@ func (r *resolver) apply(s setting) error {
 
 // text returns the setting's value or default, with placeholders expanded.
 func (r *resolver) text(s setting) (string, error) {
-	x := expansion{layers: r.layers}
+	x := expansion{layers: r.layers, variables: s.value.variables}
 	e, written := r.layers.lookup(s.key)
 	if written && e.text == "" && s.value.emptyCounts {
 		return "", nil

@@ -2,6 +2,7 @@ package config
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -32,6 +33,8 @@ const (
 	// A globalScope setting applies to instances, but Canal reads it from the server file alone,
 	// where a destination's name may replace "global" in its key.
 	globalScope
+	// A sharedScope setting is an instance's, and the server reads its own value too.
+	sharedScope
 )
 
 // A draft receives parsed values: final ones, and those that others are worked out from.
@@ -46,6 +49,8 @@ type draft struct {
 	druidKey         string
 	aliyunKey, rdsID string
 	tls              tlsDraft
+	flat             bool
+	kafka            kafkaDraft
 }
 
 // Keys that code beyond the table refers to.
@@ -69,6 +74,10 @@ const (
 
 // settings returns the table, with each row's parser aimed at a field of d.
 func (d *draft) settings() []setting {
+	return slices.Concat(d.coreSettings(), d.mqSettings(), d.kafkaSecuritySettings())
+}
+
+func (d *draft) coreSettings() []setting {
 	s, in := &d.server, &d.instance
 	source, start, filter, buffer := &in.Source, &in.Start, &in.Filter, &in.Buffer
 	return []setting{
@@ -79,6 +88,10 @@ func (d *draft) settings() []setting {
 		{
 			key: "canal.port", toml: "port", scope: serverScope, fallback: "11111", value: integer(&s.Port, 0, math.MaxUint16),
 			doc: "Port for Canal clients.",
+		},
+		{
+			key: "canal.withoutNetty", toml: "no_client_port", scope: serverScope, fallback: "false", value: boolean(&s.NoClientPort),
+			doc: "Never open that port.",
 		},
 		{
 			key: "canal.metrics.pull.port", toml: "metrics_port", scope: serverScope, fallback: "11112", value: integerOrOff(&s.MetricsPort, math.MaxUint16),
@@ -278,7 +291,7 @@ func (d *draft) settings() []setting {
 			doc: "Drop deleted rows.",
 		},
 		{
-			key: "canal.instance.filter.transaction.entry", toml: "filter.drop_transaction_entries", fallback: "false", value: boolean(&filter.DropTransactionEntries),
+			key: keyTransactionEntry, toml: "filter.drop_transaction_entries", fallback: "false", value: boolean(&filter.DropTransactionEntries),
 			doc: "Drop the entries that begin and end a transaction.",
 		},
 		{
@@ -307,14 +320,6 @@ func (d *draft) settings() []setting {
 			doc: "Deliver each DDL entry in a batch of its own.",
 		},
 
-		{
-			key: "canal.serverMode", scope: serverScope, fallback: "tcp", refused: true,
-			doc: "Delivery to a message queue.",
-		},
-		{
-			key: "canal.withoutNetty", scope: serverScope, fallback: "false", refused: true,
-			doc: "Running without the client port.",
-		},
 		{
 			key: "canal.zkServers", scope: serverScope, refused: true,
 			doc: "ZooKeeper.",
@@ -360,6 +365,7 @@ var unneeded = []struct {
 	{"The login needs no database", []string{"canal.instance.defaultDatabaseName"}},
 	{"A key store's format is recognised from its content", []string{
 		"canal.instance.master.trustCertificateKeyStoreType", "canal.instance.master.clientCertificateKeyStoreType",
+		"kafka.ssl.truststore.type", "kafka.ssl.keystore.type",
 	}},
 	{"Tuning of Canal's internals", []string{
 		"canal.id", "canal.socketChannel", "canal.instance.transaction.size", "canal.instance.memory.rawEntry",
@@ -373,7 +379,17 @@ var unneeded = []struct {
 	{"Used only with canal-admin; no admin port opens", []string{
 		"canal.admin.*", "canal.manager.jdbc.*", "canal.instance.global.manager.address",
 	}},
-	{"Used only with a message queue or Aliyun", []string{
-		"canal.mq.*", "kafka.*", "rocketmq.*", "rabbitmq.*", "pulsarmq.*", "canal.aliyun.*", "canal.instance.rds.secretkey",
+	{"Every write waits for all replicas and is retried; batches size themselves", []string{
+		"canal.mq.canalBatchSize", "canal.mq.canalGetTimeout", "canal.mq.build.thread.size", "canal.mq.send.thread.size", "canal.mq.parallel.thread.size",
+		"canal.mq.acks", "canal.mq.retries", "canal.mq.batchSize", "canal.mq.lingerMs", "canal.mq.bufferMemory", "canal.mq.properties.*",
+		"kafka.acks", "kafka.retries", "kafka.batch.size", "kafka.linger.ms", "kafka.buffer.memory", "kafka.max.in.flight.requests.per.connection",
+		"kafka.max.block.ms", "kafka.request.timeout.ms", "kafka.delivery.timeout.ms", "kafka.transaction.timeout.ms", "kafka.retry.*", "kafka.reconnect.*",
+		"kafka.metadata.*", "kafka.connections.*", "kafka.socket.*", "kafka.send.buffer.bytes", "kafka.receive.buffer.bytes", "kafka.metric*",
+		"kafka.key.serializer", "kafka.value.serializer", "kafka.partitioner.*", "kafka.sasl.kerberos.*",
+	}},
+	{"Used only with other brokers or Aliyun", []string{
+		"canal.mq.accessChannel", "canal.mq.producerGroup", "canal.mq.namespace", "canal.mq.enableDynamicQueuePartition", "canal.mq.vhost",
+		"canal.mq.exchange", "canal.mq.username", "canal.mq.password", "canal.mq.aliyunuid", "canal.mq.enableMessageTrace", "canal.mq.customizedTraceTopic",
+		"rocketmq.*", "rabbitmq.*", "pulsarmq.*", "canal.aliyun.*", "canal.instance.rds.secretkey",
 	}},
 }

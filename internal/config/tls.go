@@ -67,16 +67,22 @@ func (r *resolver) sourceTLS() (TLS, error) {
 		config.RootCAs = roots
 	}
 	if d.keyStore != "" {
-		identity, err := keystore.Identity(d.keyStore, d.keyPassword)
+		identity, err := keystore.Identity(d.keyStore, d.keyPassword, d.keyPassword)
 		if err != nil {
 			return TLS{}, r.entry(keyClientStore).fail(err)
 		}
 		config.Certificates = []tls.Certificate{identity}
 	}
 	if d.mode == tlsVerifyCA {
-		config.VerifyConnection = func(state tls.ConnectionState) error { return verifyChain(state.PeerCertificates, config.RootCAs) }
+		verifyOnlyChain(config)
 	}
 	return TLS{Config: config, Optional: d.mode == tlsPreferred}, nil
+}
+
+// verifyOnlyChain accepts any host name in a certificate that a trusted authority has signed.
+func verifyOnlyChain(config *tls.Config) {
+	config.InsecureSkipVerify = true
+	config.VerifyConnection = func(state tls.ConnectionState) error { return verifyChain(state.PeerCertificates, config.RootCAs) }
 }
 
 func verifyChain(chain []*x509.Certificate, roots *x509.CertPool) error {

@@ -21,6 +21,8 @@ type value struct {
 	verbatim bool
 	// emptyCounts is set when empty text is a value, not a request for the default.
 	emptyCounts bool
+	// variables are names that look like placeholders, but are left in the text.
+	variables []string
 }
 
 func parsed[T any](field *T, parse func(string) (T, error)) value {

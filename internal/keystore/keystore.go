@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 
 	jks "github.com/pavlo-v-chernykh/keystore-go/v4"
 	"software.sslmate.com/src/go-pkcs12"
@@ -19,7 +20,7 @@ import (
 
 // Roots returns the certificates in a store, as authorities to trust.
 func Roots(file, password string) (*x509.CertPool, error) {
-	s, err := open(file, password)
+	s, err := open(file, password, password)
 	if err != nil {
 		return nil, err
 	}
@@ -30,18 +31,41 @@ func Roots(file, password string) (*x509.CertPool, error) {
 	return pool, nil
 }
 
-// Identity returns the private key in a store, with its certificate chain. One password opens both store and key.
-func Identity(file, password string) (tls.Certificate, error) {
-	s, err := open(file, password)
+// Identity returns the private key in a store, with its certificate chain. Only in a JKS file can the key have a password of its own.
+func Identity(file, password, keyPassword string) (tls.Certificate, error) {
+	s, err := open(file, password, keyPassword)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
 	identity, err := tls.X509KeyPair(s.identity, s.identity)
 	if err != nil {
 		return identity, fmt.Errorf("%s: %w; it must hold a certificate and its private key, "+
-			"with the store's own password on the key, or none in a PEM file", file, err)
+			"with the right password on the key, or none in a PEM file", file, err)
 	}
 	return identity, nil
+}
+
+// pemMarker finds the lines around a PEM block, which a properties file joins to the rest.
+var pemMarker = regexp.MustCompile(`\s*(-----(?:BEGIN|END) [A-Z ]+-----)\s*`)
+
+func unfold(text string) []byte { return []byte(pemMarker.ReplaceAllString(text, "\n$1\n")) }
+
+// RootsFromPEM is Roots for text in a setting.
+func RootsFromPEM(text string) (*x509.CertPool, error) {
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(unfold(text)) {
+		return nil, errors.New("holds no certificate; paste it with its BEGIN and END lines")
+	}
+	return pool, nil
+}
+
+// IdentityFromPEM is Identity for text in settings.
+func IdentityFromPEM(chain, key string) (tls.Certificate, error) {
+	identity, err := tls.X509KeyPair(unfold(chain), unfold(key))
+	if err != nil {
+		err = fmt.Errorf("%w; paste a certificate and its private key, without a password on it", err)
+	}
+	return identity, err
 }
 
 // A store holds a file's content as PEM.
@@ -49,7 +73,7 @@ type store struct{ trusted, identity []byte }
 
 var jksMagic = []byte{0xfe, 0xed, 0xfe, 0xed}
 
-func open(file, password string) (store, error) {
+func open(file, password, keyPassword string) (store, error) {
 	content, err := os.ReadFile(file)
 	if err != nil {
 		return store{}, fmt.Errorf("%w; name a file that this user can read", err)
@@ -57,7 +81,7 @@ func open(file, password string) (store, error) {
 	var s store
 	switch {
 	case bytes.HasPrefix(content, jksMagic):
-		s, err = fromJKS(content, []byte(password))
+		s, err = fromJKS(content, []byte(password), []byte(keyPassword))
 	case bytes.Contains(content, []byte("-----BEGIN ")):
 		s = store{trusted: content, identity: content}
 	default:
@@ -69,7 +93,7 @@ func open(file, password string) (store, error) {
 	return s, nil
 }
 
-func fromJKS(content, password []byte) (store, error) {
+func fromJKS(content, password, keyPassword []byte) (store, error) {
 	var s store
 	keys := jks.New(jks.WithOrderedAliases())
 	if err := keys.Load(bytes.NewReader(content), password); err != nil {
@@ -78,7 +102,7 @@ func fromJKS(content, password []byte) (store, error) {
 	for _, alias := range keys.Aliases() {
 		if entry, err := keys.GetTrustedCertificateEntry(alias); err == nil {
 			s.trusted = append(s.trusted, certificatePEM(entry.Certificate.Content)...)
-		} else if entry, err := keys.GetPrivateKeyEntry(alias, password); err == nil && s.identity == nil {
+		} else if entry, err := keys.GetPrivateKeyEntry(alias, keyPassword); err == nil && s.identity == nil {
 			s.identity = keyPEM(entry.PrivateKey)
 			for _, cert := range entry.CertificateChain {
 				s.identity = append(s.identity, certificatePEM(cert.Content)...)

@@ -30,10 +30,10 @@ func TestFormats(t *testing.T) {
 					t.Errorf("Roots does not give the certificate: %v", err)
 				}
 			}
-			if identity, err := Identity(keys, keystoretest.Password); err != nil || !identity.Leaf.Equal(cert.Leaf) {
+			if identity, err := Identity(keys, keystoretest.Password, keystoretest.Password); err != nil || !identity.Leaf.Equal(cert.Leaf) {
 				t.Errorf("Identity does not give the certificate: %v", err)
 			}
-			if _, err := Identity(trust, keystoretest.Password); err == nil || !strings.Contains(err.Error(), "must hold a certificate and its private key") {
+			if _, err := Identity(trust, keystoretest.Password, keystoretest.Password); err == nil || !strings.Contains(err.Error(), "must hold a certificate and its private key") {
 				t.Errorf("without a key: got %v", err)
 			}
 		})

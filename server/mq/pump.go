@@ -19,7 +19,7 @@ import (
 
 const (
 	// batchSize is the bytes of messages after which a batch ends with its transaction, and at twice that in any case.
-	batchSize = 1 << 20
+	batchSize = 512 << 10
 	// batchesInFlight is how many may await the broker's confirmation.
 	batchesInFlight = 6
 	// patience is how long the broker may be silent before health says so, and before a stop gives up on it.
@@ -31,7 +31,7 @@ type Pump struct {
 	Router  *Router
 	Content Content
 	Connect func(context.Context) (Broker, error)
-	// BrokerKeepsCursor delays reading until the broker has said where to go on.
+	// BrokerKeepsCursor means that the instance must be left for Run to start, once the broker has said where to go on.
 	BrokerKeepsCursor bool
 	Log               *slog.Logger
 }
@@ -54,9 +54,6 @@ func (p *Pump) Run(ctx context.Context, in *instance.Instance) {
 }
 
 func (p *Pump) connection(ctx context.Context, in *instance.Instance) error {
-	if !p.BrokerKeepsCursor {
-		in.Start()
-	}
 	broker, err := p.Connect(ctx)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -46,7 +47,7 @@ type countRule struct {
 
 type hashRule struct {
 	namePattern
-	columns []string // none for a hash of the table's name
+	columns []string // nil for a hash of the table's name
 }
 
 // NewRouter compiles the rules.
@@ -113,7 +114,7 @@ func (r *Router) addCountRule(text string) (err error) {
 
 func (r *Router) addHashRule(text string) (err error) {
 	pattern, columns := cutLast(text)
-	rule := hashRule{columns: strings.FieldsFunc(columns, func(r rune) bool { return r == '^' })}
+	rule := hashRule{columns: slices.Collect(strings.FieldsFuncSeq(columns, func(r rune) bool { return r == '^' }))}
 	rule.namePattern, err = r.compile(pattern)
 	r.hashes = append(r.hashes, rule)
 	return err

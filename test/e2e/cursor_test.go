@@ -165,6 +165,7 @@ func TestResumesFromCanalsCursor(t *testing.T) {
 	must(t, err)
 	defer server.Close()
 	_, port, _ := net.SplitHostPort(db.Addr)
+	//nolint:misspell // Canal's spelling
 	must(t, os.WriteFile(metaPath(server), fmt.Appendf(nil, `{"clientDatas":[{"clientIdentity":{"clientId":1001,"destination":"example","filter":"shop\\.t"},`+
 		`"cursor":{"identity":{"slaveId":-1,"sourceAddress":{"address":"localhost","port":%s}},"postion":{"gtid":"","included":false,`+
 		`"journalName":%q,"position":%s,"serverId":1,"timestamp":%d}}}],"destination":"example"}`, port, commit[0], commit[1], time.Now().UnixMilli()), 0o600))

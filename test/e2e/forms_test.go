@@ -329,3 +329,14 @@ func (c loginCase) run(t *testing.T, db *mysqld.Server, user, dir string) {
 		t.Error("the password is in the log")
 	}
 }
+
+// The cascade empties c without one row of c in the binlog.
+func TestCascadeIntoQuietTableIsReported(t *testing.T) {
+	t.Parallel()
+	db := database(t, mysqld.Options{})
+	server, client := serveDatabaseD(t, db, `CREATE TABLE p (id INT PRIMARY KEY); INSERT INTO p VALUES (2);
+		CREATE TABLE c (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES p (id) ON DELETE CASCADE); INSERT INTO c VALUES (2)`)
+	must(t, db.Exec("DELETE FROM d.p"))
+	expectRows(t, db, client, "DELETE d.p id=2")
+	expectReport(t, server, http.StatusOK, "table d.c has a cascading foreign key")
+}

@@ -77,7 +77,9 @@ func (s scenario) run(t *testing.T) {
 	if !slices.Contains(s.settings, "canal.instance.gtidon=true") {
 		must(t, db.ResetBinlog()) // as in the recording, where only GTID scenarios logged their set-up
 	}
-	server := rig.ForTest(t, rig.Example(db, s.settings...))
+	options, kafka := rig.Example(db, s.settings...), newKafka(t)
+	options.Destinations = append(options.Destinations, rig.Destination{Name: "flat", Source: db.Addr, Settings: kafka.settings(s.settings...)})
+	server := rig.ForTest(t, options)
 	client := subscribe(t, server, "")
 
 	source := newOracle(t, db)
@@ -89,6 +91,7 @@ func (s scenario) run(t *testing.T) {
 	} else {
 		got = collectUntilHalt(t, server, client, halt, len(want))
 	}
+	s.checkFlat(t, kafka.published, got, halt != nil)
 	source.compare(want, got, s.sameLayout(source))
 }
 

@@ -128,19 +128,23 @@ func writeLines(path string, lines []string) error {
 	return os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600)
 }
 
-// Start runs the server, in UTC, and returns once its port accepts connections.
+// Start runs the server, in UTC, and returns once its port accepts connections or it is running without one.
 func (s *Server) Start() (err error) {
 	cmd := exec.Command(s.command[0], slices.Concat(s.command[1:], []string{s.ConfDir})...)
 	cmd.Env = append(os.Environ(), "TZ=UTC")
+	earlier := len(s.Log())
 	if s.process, err = child.Start(cmd, s.logPath()); err != nil {
 		return err
 	}
 	return s.process.Await(func() error {
 		conn, err := net.Dial("tcp", s.Addr)
-		if err != nil {
-			return err
+		if err == nil {
+			return conn.Close()
 		}
-		return conn.Close()
+		if strings.Contains(s.Log()[earlier:], "running now") {
+			return nil
+		}
+		return err
 	})
 }
 

@@ -1,0 +1,187 @@
+package config
+
+import (
+	"crypto/tls"
+	"errors"
+	"math"
+	"strings"
+)
+
+// The values of canal.serverMode.
+const (
+	ModeTCP   = "tcp"
+	ModeKafka = "kafka"
+)
+
+// MQ holds the settings of a destination that publishes to a broker.
+type MQ struct {
+	Topic, DynamicTopic            string
+	Partition, Partitions          int
+	PartitionHash, TopicPartitions string
+	HashDatabase, DDLEverywhere    bool
+
+	Format          string
+	OmitGTID        bool
+	Keys, IDs       bool
+	DeadLetterTopic string
+
+	CreateTopics, ExactlyOnce bool
+	Kafka                     Kafka
+}
+
+// Kafka says how to reach a cluster.
+type Kafka struct {
+	Brokers                      []string
+	ClientID, Compression        string
+	MaxRequestSize               int
+	Idempotent                   bool
+	TransactionalID, CursorTopic string
+	TLS                          *tls.Config // nil for a plain connection
+	Login                        KafkaLogin
+}
+
+const (
+	keyMode             = "canal.serverMode"
+	keyTransactionEntry = "canal.instance.filter.transaction.entry"
+	keyBrokers          = "kafka.bootstrap.servers"
+
+	formatFlat, formatProtobuf = "flat", "protobuf"
+)
+
+func (d *draft) mqSettings() []setting {
+	mq, kafka := &d.instance.MQ, &d.instance.MQ.Kafka
+	return []setting{
+		{
+			key: keyMode, toml: "mode", scope: sharedScope, fallback: ModeTCP, value: mode(&d.instance.Mode),
+			doc: "`tcp` serves Canal's clients; `kafka` publishes to Kafka.",
+		},
+		{
+			key: "canal.mq.topic", toml: "mq.topic", fallback: "${canal.instance.destination}", value: template(&mq.Topic),
+			doc: "Topic for what no rule routes. It may hold `${database}` and `${table}`.",
+		},
+		{
+			key: "canal.mq.dynamicTopic", toml: "mq.topic_rules", value: template(&mq.DynamicTopic),
+			doc: "Rules that give schemas and tables topics of their own.",
+		},
+		{
+			key: "canal.mq.partition", toml: "mq.partition", fallback: "0", value: integer(&mq.Partition, 0, math.MaxInt32-1),
+			doc: "The one partition, when there are no hash rules.",
+		},
+		{
+			key: "canal.mq.partitionHash", toml: "mq.hash_rules", value: text(&mq.PartitionHash),
+			doc: "Rules that spread tables or rows over partitions.",
+		},
+		{
+			key: "canal.mq.partitionsNum", toml: "mq.partitions", fallback: "1", value: integer(&mq.Partitions, 0, math.MaxInt32),
+			doc: "Number of partitions to spread them over.",
+		},
+		{
+			key: "canal.mq.dynamicTopicPartitionNum", toml: "mq.partitions_by_topic", value: text(&mq.TopicPartitions),
+			doc: "That number for particular topics, as `topic:count`.",
+		},
+		{
+			key: "canal.mq.database.hash", toml: "mq.hash_database", fallback: "true", value: boolean(&mq.HashDatabase),
+			doc: "Mix the schema's name into a hash of columns.",
+		},
+		{
+			key: "canal.mq.ddlToAllPartitions", toml: "mq.ddl_to_all_partitions", fallback: "false", value: boolean(&mq.DDLEverywhere),
+			doc: "Send a table's DDL to each partition that its rows can go to, not to partition 0.",
+		},
+		{
+			key: "canal.mq.format", toml: "mq.format", value: choice(&mq.Format, formatFlat, formatProtobuf),
+			doc: "`flat` or `protobuf`. It overrides the next setting.",
+		},
+		{
+			key: "canal.mq.flatMessage", toml: "mq.flat", fallback: "true", value: boolean(&d.flat),
+			doc: "Publish flat JSON; when false, protobuf packets.",
+		},
+		{
+			key: "canal.mq.flatMessage.gtid", toml: "mq.flat_gtid", fallback: "true", value: negated(&mq.OmitGTID),
+			doc: "Write the `gtid` key, which Canal has since 1.1.7.",
+		},
+		{
+			key: "canal.mq.recordKey", toml: "mq.record_key", fallback: "false", value: boolean(&mq.Keys),
+			doc: "Give each row a record whose key names its table and primary key.",
+		},
+		{
+			key: "canal.mq.eventId", toml: "mq.event_id", fallback: "false", value: boolean(&mq.IDs),
+			doc: "Give each row a record with a unique, ordered id in a header.",
+		},
+		{
+			key: "canal.mq.deadLetterTopic", toml: "mq.dead_letter_topic", value: text(&mq.DeadLetterTopic),
+			doc: "Leave out a row that is too large and note it in this topic, in place of halting.",
+		},
+		{
+			key: "canal.mq.createTopics", toml: "mq.create_topics", fallback: "false", value: boolean(&mq.CreateTopics),
+			doc: "Create a missing topic with the partitions that its rules need.",
+		},
+		{
+			key: "canal.mq.exactlyOnce", aliases: []string{"canal.mq.transaction"}, toml: "mq.exactly_once", fallback: "false", value: boolean(&mq.ExactlyOnce),
+			doc: "Commit messages and the cursor in one Kafka transaction.",
+		},
+
+		kafkaSetting("bootstrap.servers", "brokers", "127.0.0.1:9092", brokers(&kafka.Brokers), "Brokers, as `host:port`.", "canal.mq.servers"),
+		kafkaSetting("client.id", "client_id", "canal-server", text(&kafka.ClientID), "Name for the broker's logs and quotas."),
+		kafkaSetting("compression.type", "compression", "none", choice(&kafka.Compression, "none", "gzip", "snappy", "lz4", "zstd"),
+			"`none`, `gzip`, `snappy`, `lz4` or `zstd`.", "canal.mq.compressionType"),
+		kafkaSetting("max.request.size", "max_message_bytes", "1048576", integer(&kafka.MaxRequestSize, 1<<10, 1<<30),
+			"Most bytes of a record, before compression.", "canal.mq.maxRequestSize"),
+		kafkaSetting("enable.idempotence", "idempotent", "true", boolean(&kafka.Idempotent), "Turn off only for a broker that denies idempotent writes."),
+		kafkaSetting("transactional.id", "transactional_id", "canal-server.${canal.instance.destination}", text(&kafka.TransactionalID),
+			"Identity for exactly-once, which no other destination on the cluster may share."),
+	}
+}
+
+// kafkaSetting is a setting of Kafka's Java producer, which Canal has passed on under two prefixes.
+func kafkaSetting(name, toml, fallback string, v value, doc string, aliases ...string) setting {
+	return setting{key: "kafka." + name, aliases: append(aliases, "canal.mq.properties."+name), toml: "kafka." + toml, fallback: fallback, value: v, doc: doc}
+}
+
+func mode(field *string) value {
+	return parsed(field, func(text string) (string, error) {
+		if _, err := parseChoice(text, []string{"rocketMQ", "rabbitMQ", "pulsarMQ"}); err == nil {
+			return "", errors.New("that broker is not supported; choose tcp or kafka")
+		}
+		return parseChoice(text, []string{ModeTCP, ModeKafka})
+	})
+}
+
+// template is text in which ${database} and ${table} are left for each change to fill in.
+func template(field *string) value {
+	v := text(field)
+	v.variables = []string{"database", "table"}
+	return v
+}
+
+// brokers takes addresses as they are: they may be another broker's, in a mode that does not use them.
+func brokers(field *[]string) value {
+	return list(field, func(address string) (string, error) {
+		if _, rest, found := strings.Cut(address, "://"); found {
+			return rest, nil
+		}
+		return address, nil
+	})
+}
+
+func (r *resolver) finishMQ() (err error) {
+	in := &r.instance
+	mq := &in.MQ
+	mq.Partitions = max(mq.Partitions, 1)
+	if mq.Format == "" {
+		mq.Format = map[bool]string{true: formatFlat, false: formatProtobuf}[r.flat]
+	}
+	// In Canal only unrouted packets can hold these, and there they are dropped unless the setting is written.
+	if mq.Format != formatProtobuf || mq.DynamicTopic != "" || mq.PartitionHash != "" || r.entry(keyTransactionEntry).text == "" {
+		in.Filter.DropTransactionEntries = true
+	}
+	for _, address := range mq.Kafka.Brokers {
+		if err := hostPort(new(string)).set(address); err != nil {
+			return r.entry(keyBrokers).fail(errors.New("write host:port for each broker, separated by commas"))
+		}
+	}
+	if !mq.ExactlyOnce {
+		mq.Kafka.TransactionalID = ""
+	}
+	mq.Kafka.CursorTopic = "_" + illegalInTopic.ReplaceAllStringFunc(mq.Kafka.TransactionalID, hexOf) + ".cursor"
+	return r.finishKafkaSecurity()
+}
