@@ -81,10 +81,12 @@ func (g *Generator) columnType() string {
 
 func (g *Generator) fractionalType() string {
 	precision := 1 + g.rand.IntN(65)
-	both := fmt.Sprintf("(%d,%d)", precision, g.rand.IntN(min(precision, 30)+1))
+	scale := g.rand.IntN(min(precision, 30) + 1)
+	both := fmt.Sprintf("(%d,%d)", precision, scale)
 	if g.oneIn(2) {
 		return pick(g, "DECIMAL", "DEC", "NUMERIC", "FIXED") + pick(g, "", g.size(1, 65), both, both)
 	}
+	both = fmt.Sprintf("(%d,%d)", min(precision, 38), scale) // in a wider FLOAT, MySQL 5.7 can store infinity
 	return pick(g, "FLOAT"+g.size(0, 53), pick(g, "FLOAT", "FLOAT4", "FLOAT8", "DOUBLE", "DOUBLE PRECISION", "REAL")+g.sometimes(3, both))
 }
 
