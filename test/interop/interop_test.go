@@ -19,7 +19,7 @@ func TestJavaClient(t *testing.T) {
 			if version == "1.0.23" {
 				password = "" // this client never sends one
 			}
-			testConsumer(t, javaCommand(t, "Consumer.java", "canal.client", version), password)
+			testConsumer(t, javaCommand(t, "Consumer.java", canalArtifacts("canal.client", version)...), password)
 		})
 	}
 }
@@ -90,7 +90,7 @@ func TestCanalReadsOurCursor(t *testing.T) {
 	resume := end.GetLogfileOffset() + end.GetEventLength()
 	for _, version := range javaVersions {
 		t.Run(version, func(t *testing.T) {
-			reader := start(t, javaCommand(t, "ReadCursor.java", "canal.meta", version), server.ConfDir)
+			reader := start(t, javaCommand(t, "ReadCursor.java", canalArtifacts("canal.meta", version)...), server.ConfDir)
 			must(t, reader.process.Wait())
 			reader.expect(
 				`client=1001 filter=shop\..* source=`+db.Addr,

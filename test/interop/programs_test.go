@@ -1,7 +1,7 @@
 //go:build interop
 
-// Package interop checks canal-server against programs built on Canal's own
-// published libraries. A test skips, saying why, only if they cannot be fetched.
+// Package interop checks canal-server against programs built on Canal's own published libraries,
+// and against Kafka and Flink. A test skips, saying why, only if they cannot be fetched.
 package interop
 
 import (
@@ -15,29 +15,21 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/canal-server/canal-server/test/child"
+	"github.com/canal-server/canal-server/test/maven"
 )
 
 var javaVersions = []string{"1.0.23", "1.1.8"}
 
-// javaCommand runs a source file of java/ on one of Canal's Maven artifacts.
-func javaCommand(t *testing.T, source, artifact, version string) []string {
-	for _, tool := range []string{"mvn", "javac"} {
-		if _, err := exec.LookPath(tool); err != nil {
-			t.Skipf("needs a JDK and Maven: %v", err)
-		}
-	}
-	listing := filepath.Join(t.TempDir(), "classpath")
-	output, err := exec.CommandContext(t.Context(), "mvn", "--batch-mode", "--quiet", "--file", "java/pom.xml",
-		"-Dcanal.artifact="+artifact, "-Dcanal.version="+version, "-Dmdep.outputFile="+listing,
-		"org.apache.maven.plugins:maven-dependency-plugin:3.6.1:build-classpath").CombinedOutput()
-	if err != nil && strings.Contains(string(output), "ResolutionException") {
-		t.Skipf("Maven cannot fetch %s %s here:\n%s", artifact, version, output)
-	} else if err != nil {
-		t.Fatalf("mvn: %v\n%s", err, output)
-	}
-	classpath, err := os.ReadFile(listing)
-	must(t, err)
-	return []string{"java", "-cp", string(classpath), filepath.Join("java", source)}
+// javaCommand runs a source file of java/ on Maven artifacts.
+func javaCommand(t *testing.T, source string, artifacts ...string) []string {
+	classPath, err := maven.ClassPath(t.Context(), artifacts...)
+	maven.Require(t, err)
+	return []string{"java", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dfile.encoding=UTF-8", "-cp", classPath, filepath.Join("java", source)}
+}
+
+// canalArtifacts names one of Canal's libraries, and the messages that it needs but does not always bring.
+func canalArtifacts(name, version string) []string {
+	return []string{"com.alibaba.otter:" + name + ":" + version, "com.alibaba.otter:canal.protocol:" + version}
 }
 
 // goCommand builds a copy of goclient/, so that the go tool may complete its go.mod.

@@ -1,0 +1,174 @@
+// Package kafkad starts real Apache Kafka brokers for tests. Each is a cluster
+// of one, with its own scratch directory and loopback ports.
+package kafkad
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/canal-server/canal-server/test/child"
+	"github.com/canal-server/canal-server/test/maven"
+)
+
+// Version is that of Kafka.
+const Version = "4.1.0"
+
+// Options describes a broker. The zero value creates topics of one partition by itself.
+type Options struct {
+	Settings []string // lines of server.properties, added last, so they override ours
+	// Protocols each get a listener of that name, beside the plain one: SSL, SASL_PLAINTEXT or SASL_SSL.
+	Protocols []string
+	JavaFlags []string // added last; ours favour a quick start over throughput
+}
+
+// Broker is one broker, which is also its own controller.
+type Broker struct {
+	Addr  string            // of the plain listener
+	Addrs map[string]string // by protocol
+
+	java    []string
+	scratch string
+	process *child.Process // nil while stopped
+}
+
+// Start returns a broker that accepts requests. ctx bounds only its installation;
+// the broker runs until Close. The error may be maven.ErrUnavailable.
+func Start(ctx context.Context, opts Options) (*Broker, error) {
+	classPath, err := maven.ClassPath(ctx, "org.apache.kafka:kafka_2.13:"+Version, "org.slf4j:slf4j-simple:1.7.36")
+	if err != nil {
+		return nil, err
+	}
+	b := &Broker{java: slices.Concat([]string{
+		"-cp", classPath, "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+	}, opts.JavaFlags)}
+	if b.scratch, err = os.MkdirTemp("", "kafkad-"); err != nil {
+		return nil, err
+	}
+	if err = b.configure(opts); err == nil {
+		err = b.format()
+	}
+	if err == nil {
+		err = b.Restart()
+	}
+	if err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	return b, nil
+}
+
+// ForTest starts a broker that is closed when the test ends. It skips the test if Kafka cannot be fetched.
+func ForTest(tb testing.TB, opts Options) *Broker {
+	tb.Helper()
+	b, err := Start(tb.Context(), opts)
+	maven.Require(tb, err)
+	tb.Cleanup(func() {
+		if tb.Failed() {
+			tb.Logf("broker log:\n%.5000s", b.log())
+		}
+		if err := b.Close(); err != nil {
+			tb.Error(err)
+		}
+	})
+	return b
+}
+
+func (b *Broker) configure(opts Options) error {
+	names := append([]string{"CONTROLLER", "PLAINTEXT"}, opts.Protocols...)
+	ports, err := child.FreePorts(len(names))
+	if err != nil {
+		return err
+	}
+	b.Addrs = map[string]string{}
+	var listeners []string
+	for i, name := range names {
+		b.Addrs[name] = fmt.Sprint("127.0.0.1:", ports[i])
+		listeners = append(listeners, name+"://"+b.Addrs[name])
+	}
+	b.Addr = b.Addrs["PLAINTEXT"]
+	return os.WriteFile(b.properties(), []byte(strings.Join(append([]string{
+		"node.id=1", "process.roles=broker,controller", "controller.listener.names=CONTROLLER", "controller.quorum.voters=1@" + b.Addrs["CONTROLLER"],
+		"listeners=" + strings.Join(listeners, ","), "log.dirs=" + filepath.Join(b.scratch, "data"), "log.cleaner.dedupe.buffer.size=4194304",
+		"offsets.topic.replication.factor=1", "offsets.topic.num.partitions=1",
+		"transaction.state.log.replication.factor=1", "transaction.state.log.min.isr=1", "transaction.state.log.num.partitions=1",
+		// After a crash the broker cannot join until its old session has expired.
+		"broker.heartbeat.interval.ms=200", "broker.session.timeout.ms=2000",
+	}, opts.Settings...), "\n")), 0o600)
+}
+
+func (b *Broker) properties() string { return filepath.Join(b.scratch, "server.properties") }
+
+func (b *Broker) logPath() string { return filepath.Join(b.scratch, "log") }
+
+func (b *Broker) log() []byte {
+	log, _ := os.ReadFile(b.logPath()) // absent before the first start
+	return log
+}
+
+func (b *Broker) command(args ...string) *exec.Cmd {
+	return exec.Command("java", slices.Concat(b.java, args)...)
+}
+
+func (b *Broker) format() error {
+	const anyClusterID = "Y2FuYWwtc2VydmVyLXRlcw"
+	output, err := b.command("kafka.tools.StorageTool", "format", "--cluster-id", anyClusterID, "--config", b.properties()).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("format Kafka's storage: %w\n%s", err, output)
+	}
+	return nil
+}
+
+// Restart starts the broker again with the same data and ports, killing it first if it runs.
+func (b *Broker) Restart() (err error) {
+	b.Kill()
+	if b.process, err = child.Start(b.command("kafka.Kafka", b.properties()), b.logPath()); err != nil {
+		return err
+	}
+	if err := b.process.Await(b.ready); err != nil {
+		b.Kill()
+		return fmt.Errorf("%w\n%s", err, b.log())
+	}
+	return nil
+}
+
+func (b *Broker) ready() error {
+	client, err := kgo.NewClient(kgo.SeedBrokers(b.Addr))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	brokers, err := kadm.NewClient(client).ListBrokers(ctx)
+	if err == nil && len(brokers) == 0 {
+		err = errors.New("the broker has not joined its cluster")
+	}
+	return err
+}
+
+// Pid identifies the running broker's process.
+func (b *Broker) Pid() int { return b.process.Pid() }
+
+// Kill ends the broker as a crash would.
+func (b *Broker) Kill() {
+	if b.process != nil {
+		b.process.Kill()
+		b.process = nil
+	}
+}
+
+// Close kills the broker and removes its scratch directory.
+func (b *Broker) Close() error {
+	b.Kill()
+	return os.RemoveAll(b.scratch)
+}

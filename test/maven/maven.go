@@ -1,0 +1,68 @@
+// Package maven finds the Java libraries that tests run, fetching them on first use.
+package maven
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/canal-server/canal-server/test/mysqld"
+)
+
+// ErrUnavailable means that this machine lacks Java or Maven, or cannot fetch an artifact.
+var ErrUnavailable = errors.New("not available here")
+
+// ClassPath holds artifacts, each written as group:name:version, and all that they depend on.
+func ClassPath(ctx context.Context, artifacts ...string) (string, error) {
+	for _, tool := range []string{"mvn", "javac"} {
+		if _, err := exec.LookPath(tool); err != nil {
+			return "", fmt.Errorf("a JDK and Maven are %w: %w", ErrUnavailable, err)
+		}
+	}
+	pom := project(artifacts)
+	dir := filepath.Join(mysqld.CacheDir(), fmt.Sprintf("maven-%.6x", sha256.Sum256(pom)))
+	err := mysqld.Cached(ctx, dir, func() error {
+		if err := errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(filepath.Join(dir, "pom.xml"), pom, 0o600)); err != nil {
+			return err
+		}
+		output, err := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "--file", dir, "-Dmdep.outputFile=classpath",
+			"org.apache.maven.plugins:maven-dependency-plugin:3.6.1:build-classpath").CombinedOutput()
+		if err != nil && strings.Contains(string(output), "ResolutionException") {
+			err = ErrUnavailable
+		}
+		if err != nil {
+			return fmt.Errorf("fetch %s with Maven: %w\n%s", artifacts, err, output)
+		}
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	classPath, err := os.ReadFile(filepath.Join(dir, "classpath"))
+	return string(classPath), err
+}
+
+func project(artifacts []string) []byte {
+	pom := []byte("<project><modelVersion>4.0.0</modelVersion><groupId>test</groupId><artifactId>test</artifactId><version>0</version><dependencies>\n")
+	for _, artifact := range artifacts {
+		part := strings.Split(artifact, ":")
+		pom = fmt.Appendf(pom, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version></dependency>\n", part[0], part[1], part[2])
+	}
+	return append(pom, "</dependencies></project>\n"...)
+}
+
+// Require skips the test if err is ErrUnavailable, and fails it for any other.
+func Require(tb testing.TB, err error) {
+	tb.Helper()
+	if errors.Is(err, ErrUnavailable) {
+		tb.Skip(err)
+	} else if err != nil {
+		tb.Fatal(err)
+	}
+}
