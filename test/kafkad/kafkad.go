@@ -99,6 +99,7 @@ func (b *Broker) configure(opts Options) error {
 	return os.WriteFile(b.properties(), []byte(strings.Join(append([]string{
 		"node.id=1", "process.roles=broker,controller", "controller.listener.names=CONTROLLER", "controller.quorum.voters=1@" + b.Addrs["CONTROLLER"],
 		"listeners=" + strings.Join(listeners, ","), "log.dirs=" + filepath.Join(b.scratch, "data"), "log.cleaner.dedupe.buffer.size=4194304",
+		"listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT,SASL_SSL:SASL_SSL",
 		"offsets.topic.replication.factor=1", "offsets.topic.num.partitions=1",
 		"transaction.state.log.replication.factor=1", "transaction.state.log.min.isr=1", "transaction.state.log.num.partitions=1",
 		// After a crash the broker cannot join until its old session has expired.
