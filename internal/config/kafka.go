@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/canal-server/canal-server/internal/keystore"
@@ -113,7 +114,8 @@ func (r *resolver) kafkaTLS() (_ *tls.Config, err error) {
 		}
 	}
 	if k.key != "" || k.keyStore != "" {
-		key, identity := keyKafkaKey, tls.Certificate{}
+		var identity tls.Certificate
+		key := keyKafkaKey
 		if k.key != "" {
 			identity, err = keystore.IdentityFromPEM(k.chain, k.key)
 		} else {
@@ -131,25 +133,49 @@ func (r *resolver) kafkaTLS() (_ *tls.Config, err error) {
 	return config, nil
 }
 
-var (
-	jaasComment = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|//.*|(?s)/\*.*?\*/`)
-	jaasSection = regexp.MustCompile(`\bKafkaClient\s*\{((?:"(?:[^"\\]|\\.)*"|[^"}])*)\}`)
-	jaasOption  = regexp.MustCompile(`(?:\\n)?(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s;]+))`)
-	jaasEscape  = regexp.MustCompile(`\\(.)`)
-)
+// jaasToken matches a comment, quoted text, a word or a mark. Canal's sample has a literal \n between its options.
+var jaasToken = regexp.MustCompile(`//.*|/\*(?s:.*?)\*/|\\n|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s"'\\={};]+|[={};]`)
+
+func jaasTokens(text string) []string {
+	return slices.DeleteFunc(jaasToken.FindAllString(text, -1), func(token string) bool {
+		return token == `\n` || strings.HasPrefix(token, "//") || strings.HasPrefix(token, "/*")
+	})
+}
+
+// jaasOptions reads the options of the first login module.
+func jaasOptions(tokens []string) map[string]string {
+	options := map[string]string{}
+	for ; len(tokens) >= 3 && tokens[0] != ";" && tokens[0] != "}"; tokens = tokens[1:] {
+		if tokens[1] == "=" && tokens[2] != ";" {
+			options[tokens[0]] = jaasValue(tokens[2])
+		}
+	}
+	return options
+}
+
+var jaasEscape = regexp.MustCompile(`\\.`)
+
+func jaasValue(token string) string {
+	if token[0] != '"' && token[0] != '\'' {
+		return token
+	}
+	return jaasEscape.ReplaceAllStringFunc(token[1:len(token)-1], func(escape string) string {
+		if control := strings.IndexByte("abfnrtv", escape[1]); control >= 0 {
+			return "\a\b\f\n\r\t\v"[control : control+1]
+		}
+		return escape[1:]
+	})
+}
 
 func (r *resolver) readJAAS(login *KafkaLogin) error {
-	text, source := r.kafka.jaasText, r.entry(keyJAASText)
-	if text == "" {
+	tokens, source := jaasTokens(r.kafka.jaasText), r.entry(keyJAASText)
+	if r.kafka.jaasText == "" {
 		var err error
-		if text, source, err = r.jaasFromFile(); err != nil {
+		if tokens, source, err = r.jaasFromFile(); err != nil {
 			return err
 		}
 	}
-	options := map[string]string{}
-	for _, m := range jaasOption.FindAllStringSubmatch(text, -1) {
-		options[m[1]] = jaasEscape.ReplaceAllString(m[2], "$1") + m[3] + m[4]
-	}
+	options := jaasOptions(tokens)
 	if login.Mechanism != "GSSAPI" {
 		if login.User, login.Password = options["username"], options["password"]; login.User == "" {
 			return source.fail(errors.New(`names no user; write ... required username="name" password="secret";`))
@@ -158,9 +184,9 @@ func (r *resolver) readJAAS(login *KafkaLogin) error {
 	}
 	login.User, login.TicketCache, login.Service = options["principal"], options["ticketCache"], cmp.Or(options["serviceName"], login.Service)
 	switch {
-	case options["keyTab"] != "" && login.User != "":
+	case options["keyTab"] != "" && login.User != "" && !strings.EqualFold(options["useKeyTab"], "false"):
 		login.KeyTab = resolvePath(r.server.Dir, options["keyTab"])
-	case options["useTicketCache"] != "true":
+	case !strings.EqualFold(options["useTicketCache"], "true"):
 		return source.fail(errors.New("Kerberos needs principal and keyTab, or useTicketCache=true; for a password, set kafka.sasl.mechanism")) //nolint:staticcheck // a name
 	}
 	if java := r.entry("java.security.krb5.conf").text; java != "" && !r.kafka.kerberos {
@@ -170,24 +196,19 @@ func (r *resolver) readJAAS(login *KafkaLogin) error {
 }
 
 // jaasFromFile prefers the file that Java was given, unless Canal's Kerberos switch would have replaced it.
-func (r *resolver) jaasFromFile() (text string, source entry, err error) {
+func (r *resolver) jaasFromFile() (section []string, source entry, err error) {
 	path, source := r.kafka.jaasFile, r.entry(keyJAASFile)
 	if java := r.entry("java.security.auth.login.config"); java.text != "" && !r.kafka.kerberos {
 		path, source = resolvePath(r.server.Dir, java.text), java
 	}
 	content, err := os.ReadFile(path)
 	if err != nil {
-		return "", source, source.fail(fmt.Errorf("SASL needs a login: %w; name a JAAS file, or set %s", err, keyJAASText))
+		return nil, source, source.fail(fmt.Errorf("SASL needs a login: %w; name a JAAS file, or set %s", err, keyJAASText))
 	}
-	text = jaasComment.ReplaceAllStringFunc(string(content), func(match string) string {
-		if match[0] == '"' {
-			return match
+	for tokens := jaasTokens(string(content)); len(tokens) > 1; tokens = tokens[1:] {
+		if tokens[0] == "KafkaClient" && tokens[1] == "{" {
+			return tokens[2:], source, nil
 		}
-		return " "
-	})
-	section := jaasSection.FindStringSubmatch(text)
-	if section == nil {
-		return "", source, source.fail(fmt.Errorf("%s has no KafkaClient section; add one", path))
 	}
-	return section[1], source, nil
+	return nil, source, source.fail(fmt.Errorf("%s has no KafkaClient section; add one", path))
 }

@@ -6,6 +6,7 @@ package keystore
 
 import (
 	"bytes"
+	"crypto"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
@@ -13,6 +14,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 
 	jks "github.com/pavlo-v-chernykh/keystore-go/v4"
 	"software.sslmate.com/src/go-pkcs12"
@@ -96,7 +98,8 @@ func open(file, password, keyPassword string) (store, error) {
 func fromJKS(content, password, keyPassword []byte) (store, error) {
 	var s store
 	keys := jks.New(jks.WithOrderedAliases())
-	if err := keys.Load(bytes.NewReader(content), password); err != nil {
+	// The password only proves the file intact, which is checked last. Given none, Java skips that check.
+	if err := keys.Load(bytes.NewReader(content), password); err != nil && (len(password) > 0 || len(keys.Aliases()) == 0) {
 		return s, err
 	}
 	for _, alias := range keys.Aliases() {
@@ -118,7 +121,7 @@ func fromPKCS12(content []byte, password string) (store, error) {
 	if err == nil || errors.Is(err, pkcs12.ErrIncorrectPassword) {
 		return store{trusted: chainPEM(certs)}, err
 	}
-	key, leaf, others, err := pkcs12.DecodeChain(content, password)
+	key, first, others, err := pkcs12.DecodeChain(content, password)
 	if err != nil {
 		return store{}, err
 	}
@@ -126,8 +129,25 @@ func fromPKCS12(content []byte, password string) (store, error) {
 	if err != nil {
 		return store{}, err
 	}
-	chain := chainPEM(append([]*x509.Certificate{leaf}, others...))
-	return store{trusted: chain, identity: append(keyPEM(der), chain...)}, nil
+	certs = append([]*x509.Certificate{first}, others...)
+	return store{trusted: chainPEM(certs), identity: append(keyPEM(der), chainPEM(chainOf(key, certs))...)}, nil
+}
+
+// chainOf picks a key's certificate and its issuers, since a store may hold others too, in any order.
+func chainOf(key crypto.PrivateKey, certs []*x509.Certificate) (chain []*x509.Certificate) {
+	next := slices.IndexFunc(certs, func(cert *x509.Certificate) bool {
+		signer, signs := key.(crypto.Signer)
+		public, compares := cert.PublicKey.(interface{ Equal(crypto.PublicKey) bool })
+		return signs && compares && public.Equal(signer.Public())
+	})
+	for next >= 0 {
+		last := certs[next]
+		chain = append(chain, last)
+		next = slices.IndexFunc(certs, func(cert *x509.Certificate) bool {
+			return bytes.Equal(cert.RawSubject, last.RawIssuer) && !slices.ContainsFunc(chain, cert.Equal)
+		})
+	}
+	return chain
 }
 
 func chainPEM(certs []*x509.Certificate) []byte {

@@ -1,11 +1,15 @@
 package keystore
 
 import (
+	"bytes"
 	"crypto/x509"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"software.sslmate.com/src/go-pkcs12"
 
 	"github.com/canal-server/canal-server/internal/keystore/keystoretest"
 )
@@ -54,5 +58,24 @@ func TestUnreadableStores(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), file) || !strings.Contains(err.Error(), "check its password") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", name, err)
 		}
+	}
+}
+
+func TestJKSTrustStoreNeedsNoPassword(t *testing.T) {
+	if _, err := Roots(write(t, keystoretest.TrustStore(t, "JKS", keystoretest.Issue(t, "ca", nil))), ""); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestPKCS12CertificatesInAnyOrder(t *testing.T) {
+	ca := keystoretest.Issue(t, "ca", nil)
+	client, unrelated := keystoretest.Issue(t, "client", ca), keystoretest.Issue(t, "unrelated", nil)
+	content, err := pkcs12.Modern.Encode(client.PrivateKey, ca.Leaf, []*x509.Certificate{unrelated.Leaf, client.Leaf}, keystoretest.Password)
+	if err != nil {
+		t.Fatal(err)
+	}
+	identity, err := Identity(write(t, content), keystoretest.Password, "")
+	if err != nil || !slices.EqualFunc(identity.Certificate, [][]byte{client.Leaf.Raw, ca.Leaf.Raw}, bytes.Equal) {
+		t.Errorf("got %d certificates, want the client's and then its authority's: %v", len(identity.Certificate), err)
 	}
 }

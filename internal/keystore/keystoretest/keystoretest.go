@@ -10,6 +10,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"net"
 	"testing"
 	"time"
 
@@ -23,13 +24,16 @@ const Password = "changeit"
 // Formats lists the formats of store.
 var Formats = []string{"JKS", "PKCS12", "PEM"}
 
-// Issue makes a certificate for a host name, or a self-signed authority if issuer is nil.
+// Issue makes a certificate for a host name or address, or a self-signed authority if issuer is nil.
 func Issue(t testing.TB, name string, issuer *tls.Certificate) *tls.Certificate {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	check(t, err)
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, DNSNames: []string{name}, NotAfter: time.Now().Add(time.Hour),
 		IsCA: issuer == nil, BasicConstraintsValid: true,
+	}
+	if ip := net.ParseIP(name); ip != nil {
+		template.DNSNames, template.IPAddresses = nil, []net.IP{ip}
 	}
 	if issuer == nil {
 		issuer = &tls.Certificate{Leaf: template, PrivateKey: key}

@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -49,7 +50,8 @@ func (l Login) mechanism() (sasl.Mechanism, error) {
 
 func (l Login) kerberosClient() (*client.Client, error) {
 	realms, err := config.Load(l.KerberosConfig)
-	if err != nil {
+	// The library reports what is left of Kerberos 4, but has read the rest.
+	if _, obsolete := errors.AsType[config.UnsupportedDirective](err); err != nil && !obsolete {
 		return nil, fmt.Errorf("read %s: %w", l.KerberosConfig, err)
 	}
 	forActiveDirectory := client.DisablePAFXFAST(true)

@@ -38,10 +38,11 @@ func (p *producer) Limits(ctx context.Context, topic string, partitions int) (li
 	if limits.Partitions, err = p.partitions(ctx, topic); err != nil {
 		return limits, err
 	}
-	limits.MaxSize, limits.SizeRemedy = p.MaxRequestSize, "kafka.max.request.size and the topic's max.message.bytes"
-	if allowed, known := p.maxMessageBytes(ctx, topic); known {
-		limits.MaxSize = min(limits.MaxSize, allowed)
+	allowed, err := p.maxMessageBytes(ctx, topic)
+	if err != nil {
+		return limits, fmt.Errorf("read its max.message.bytes: %w", err)
 	}
+	limits.MaxSize, limits.SizeRemedy = min(p.MaxRequestSize, allowed), "kafka.max.request.size and the topic's max.message.bytes"
 	p.batchLimits.Store(topic, int32(max(limits.MaxSize, 2*framing)))
 	limits.MaxSize -= framing
 	return limits, nil
@@ -95,16 +96,22 @@ func (p *producer) describe(ctx context.Context, topic string, mayCreate bool) (
 	return len(response.Topics[0].Partitions), kerr.ErrorForCode(response.Topics[0].ErrorCode)
 }
 
-// maxMessageBytes is not known to an account that may only write.
-func (p *producer) maxMessageBytes(ctx context.Context, topic string) (size int, known bool) {
-	described, _ := kadm.NewClient(p.client).DescribeTopicConfigs(ctx, topic)
+// maxMessageBytes takes our own limit for the topic's where the broker will not tell, as for an account that may only write.
+// A fault that may pass is returned, since a wrong guess ends in a halt.
+func (p *producer) maxMessageBytes(ctx context.Context, topic string) (size int, err error) {
+	described, err := kadm.NewClient(p.client).DescribeTopicConfigs(ctx, topic)
 	for _, resource := range described {
+		if kerr.IsRetriable(resource.Err) {
+			return 0, resource.Err
+		}
 		for _, config := range resource.Configs {
-			if config.Key == "max.message.bytes" {
-				size, err := strconv.Atoi(config.MaybeValue())
-				return size, err == nil
+			if config.Key == "max.message.bytes" && config.Value != nil {
+				return strconv.Atoi(*config.Value)
 			}
 		}
 	}
-	return 0, false
+	if _, denied := errors.AsType[*kadm.AuthError](err); err != nil && !denied {
+		return p.MaxRequestSize, p.Ping(ctx) // one that answers has no such request
+	}
+	return p.MaxRequestSize, nil
 }

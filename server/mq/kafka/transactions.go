@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -117,19 +118,31 @@ func (t *transactor) Published(ctx context.Context) (mark change.Mark, err error
 	if _, _, err := t.client.ProducerID(ctx); err != nil {
 		return mark, err
 	}
-	offsets, err := kadm.NewClient(t.client).ListEndOffsets(ctx, t.CursorTopic)
-	if err = errors.Join(err, offsets.Error()); err != nil {
+	admin := kadm.NewClient(t.client)
+	start, err := t.cursorOffset(admin.ListStartOffsets(ctx, t.CursorTopic))
+	if err != nil {
 		return mark, err
 	}
-	end, _ := offsets.Lookup(t.CursorTopic, 0)
+	end, err := t.cursorOffset(admin.ListEndOffsets(ctx, t.CursorTopic))
+	if err != nil {
+		return mark, err
+	}
 	// The last record is nearly always it, but aborted ones may follow it.
-	for from := end.Offset; from > 0; {
-		from = max(from-8*(end.Offset-from+1), 0)
-		if value, err := t.lastCommitted(ctx, from, end.Offset); value != nil || err != nil {
+	for from := end; from > start; {
+		from = max(from-8*(end-from+1), start)
+		if value, err := t.lastCommitted(ctx, from, end); value != nil || err != nil {
 			return parseCursor(value, err)
 		}
 	}
 	return mark, nil
+}
+
+func (t *transactor) cursorOffset(offsets kadm.ListedOffsets, err error) (int64, error) {
+	listed, found := offsets.Lookup(t.CursorTopic, 0)
+	if err == nil && !found { // which must not pass for an empty topic
+		err = cmp.Or[error](offsets.Error(), kerr.UnknownTopicOrPartition)
+	}
+	return listed.Offset, errors.Join(err, listed.Err)
 }
 
 func parseCursor(value []byte, err error) (change.Mark, error) {
