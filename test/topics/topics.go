@@ -18,11 +18,13 @@ type Reader struct {
 	Records []*kgo.Record
 }
 
-// NewReader connects when it is first asked to read.
+// NewReader takes options that override its own. Topics are named by regular expressions.
 func NewReader(broker string, options ...kgo.Opt) (*Reader, error) {
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(broker), kgo.ConsumeRegex(), kgo.ConsumeTopics("^[^_].*"),
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.FetchMaxWait(50*time.Millisecond),
-		kgo.MetadataMinAge(20*time.Millisecond), kgo.MetadataMaxAge(100*time.Millisecond))...)
+	client, err := kgo.NewClient(append([]kgo.Opt{
+		kgo.SeedBrokers(broker), kgo.ConsumeRegex(), kgo.ConsumeTopics("^[^_].*"),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.FetchMaxWait(50 * time.Millisecond),
+		kgo.MetadataMinAge(20 * time.Millisecond), kgo.MetadataMaxAge(100 * time.Millisecond),
+	}, options...)...)
 	return &Reader{Client: client}, err
 }
 
@@ -33,7 +35,7 @@ func (r *Reader) Until(enough func([]*kgo.Record) bool) error {
 		r.Records = append(r.Records, r.PollFetches(ctx).Records()...)
 		timedOut := ctx.Err() != nil
 		if cancel(); timedOut {
-			return fmt.Errorf("nothing came within %s after %d records", patience, len(r.Records))
+			return fmt.Errorf("nothing more came within %s", patience)
 		}
 	}
 	return nil
@@ -42,4 +44,15 @@ func (r *Reader) Until(enough func([]*kgo.Record) bool) error {
 // Count reads until there are at least n records.
 func (r *Reader) Count(n int) error {
 	return r.Until(func(records []*kgo.Record) bool { return len(records) >= n })
+}
+
+// Drain is Until for more records than memory should keep: it hands each to use, until done.
+func (r *Reader) Drain(use func(*kgo.Record), done func() bool) error {
+	return r.Until(func(records []*kgo.Record) bool {
+		for _, record := range records {
+			use(record)
+		}
+		r.Records = nil
+		return done()
+	})
 }
