@@ -2,7 +2,7 @@ LINT_VERSION := v2.15.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/canal-server-test/tools
 GOLANGCI_LINT := $(TOOLS)/$(LINT_VERSION)/golangci-lint
 
-.PHONY: build demo test lint interop bench generate
+.PHONY: build demo demo-kafka test lint interop bench generate
 
 # One static binary.
 build:
@@ -12,6 +12,10 @@ build:
 demo:
 	@go run ./test/demo
 
+# The same, as flat messages in a Kafka topic. The broker is built in, so it needs no Java.
+demo-kafka:
+	@go run ./test/demo -kafka
+
 # Against one database server; CANAL_TEST_SERVER chooses which.
 test:
 	go test ./...
@@ -20,7 +24,8 @@ lint: $(GOLANGCI_LINT)
 	go vet -tags interop ./...
 	$(GOLANGCI_LINT) run ./...
 
-# Against all five database servers, and with Canal's own clients (needs Java and Maven).
+# Against all five database servers, and with Canal's own clients, Kafka and Flink (needs Java and Maven).
+# The long crash test: go test -tags interop -v -run KafkaCrashes ./test/interop -kills 20
 interop:
 	CANAL_TEST_SERVER=all go test -timeout 20m ./...
 	go test -tags interop -count=1 -v ./test/interop

@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -25,17 +26,35 @@ server's own process (a wrapper script has to exec it). By default it is
 // rowsPerStatement tells the backlogs apart. Each statement is a transaction.
 var rowsPerStatement = map[string]int{"bulk": 1000, "oltp": 1}
 
+// A plan says what is measured.
+type plan struct {
+	command  []string
+	kafka    bool
+	settings []string
+}
+
 func main() {
-	parts := flag.String("run", "bulk,oltp,launch,latency", "what to measure")
+	var p plan
+	parts := flag.String("run", "", "what to measure, of bulk,oltp,launch,latency (default all; with -kafka, bulk,oltp)")
+	flag.BoolVar(&p.kafka, "kafka", false, "drain the backlogs as flat messages into a real Kafka broker (needs Java and Maven)")
+	flag.Func("set", "a `key=value` for the destination that drains a backlog; may be repeated", func(setting string) error {
+		p.settings = append(p.settings, setting)
+		return nil
+	})
 	rows := flag.Int("rows", 1_000_000, "row changes in each backlog, a multiple of 2000; a backlog is built once and cached")
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, usage)
 		flag.PrintDefaults()
 	}
 	flag.Parse()
+	p.command = flag.Args()
+	all := "bulk,oltp,launch,latency"
+	if p.kafka {
+		all = "bulk,oltp"
+	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, strings.Split(*parts, ","), *rows, flag.Args())
+	err := run(ctx, strings.Split(cmp.Or(*parts, all), ","), *rows, p)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -43,20 +62,23 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, parts []string, rows int, command []string) error {
+func run(ctx context.Context, parts []string, rows int, p plan) error {
 	if rows <= 0 || rows%2000 != 0 {
 		return fmt.Errorf("-rows is %d; give a multiple of 2000", rows)
 	}
 	fmt.Println("Database:", mysqld.Default())
 	for _, part := range parts {
+		if p.kafka && rowsPerStatement[part] == 0 {
+			return fmt.Errorf("-run names %q; with -kafka, choose from bulk and oltp", part)
+		}
 		var err error
 		switch part {
 		case "bulk", "oltp":
-			err = measureThroughput(ctx, command, backlog{name: part, rows: rows})
+			err = measureThroughput(ctx, p, backlog{name: part, rows: rows})
 		case "launch":
-			err = withLiveTable(ctx, command, measureLaunch)
+			err = withLiveTable(ctx, p.command, measureLaunch)
 		case "latency":
-			err = withLiveTable(ctx, command, measureLatency)
+			err = withLiveTable(ctx, p.command, measureLatency)
 		default:
 			return fmt.Errorf("-run names %q; choose from bulk, oltp, launch and latency", part)
 		}

@@ -27,7 +27,16 @@ type progress struct {
 	cpu  time.Duration // the server's, user and system
 }
 
-func measureThroughput(ctx context.Context, command []string, b backlog) error {
+// A drain is what it took to deliver a backlog.
+type drain struct {
+	warm, end  progress
+	peakMemory int64
+}
+
+// warmUp is how many rows are left out, to let a JIT compiler warm up.
+func warmUp(rows int) int { return rows / 3 }
+
+func measureThroughput(ctx context.Context, p plan, b backlog) error {
 	db, err := b.open(ctx)
 	if err != nil {
 		return err
@@ -42,37 +51,44 @@ func measureThroughput(ctx context.Context, command []string, b backlog) error {
 	slices.Sort(dumps)
 	dumpPerRow := dumps[1].Seconds() / float64(b.rows)
 
-	return withServer(options(command, db, firstFile, firstOffset), func(server *rig.Server) error {
+	opts, deliver := options(p.command, db, firstFile, firstOffset, p.settings...), drainIntoClient
+	if p.kafka {
+		deliver = drainIntoKafka
+	}
+	d, err := deliver(ctx, opts, b.rows)
+	if err != nil {
+		return err
+	}
+	if d.end.rows != b.rows || d.warm.rows == b.rows {
+		return fmt.Errorf("got %d rows of %d, %d of them during the warm-up", d.end.rows, b.rows, d.warm.rows)
+	}
+	rows := float64(d.end.rows - d.warm.rows)
+	cpuPerRow := (d.end.cpu - d.warm.cpu).Seconds() / rows
+	fmt.Printf("%-8s %.0f rows/s, server CPU %.2f µs/row = %.1f raw dumps (raw dump %.2f µs/row), peak memory %d MiB\n",
+		b.name, rows/d.end.at.Sub(d.warm.at).Seconds(), cpuPerRow*1e6, cpuPerRow/dumpPerRow, dumpPerRow*1e6, d.peakMemory>>20)
+	return nil
+}
+
+func drainIntoClient(_ context.Context, opts rig.Options, rows int) (d drain, err error) {
+	err = withServer(opts, func(server *rig.Server) error {
 		client, err := launch(server)
 		if err != nil {
 			return err
 		}
 		defer client.Close()
-		// The first third is left out, to let a JIT compiler warm up.
-		warm, err := drain(server, client, 0, b.rows/3)
-		if err != nil {
+		if d.warm, err = consume(server, client, 0, warmUp(rows)); err != nil {
 			return err
 		}
-		end, err := drain(server, client, warm.rows, b.rows)
-		if err != nil {
+		if d.end, err = consume(server, client, d.warm.rows, rows); err != nil {
 			return err
 		}
-		if end.rows != b.rows || warm.rows == b.rows {
-			return fmt.Errorf("got %d rows of %d, %d of them during the warm-up", end.rows, b.rows, warm.rows)
-		}
-		peak, err := peakMemory(server.Pid())
-		if err != nil {
-			return err
-		}
-		rows := float64(end.rows - warm.rows)
-		cpuPerRow := (end.cpu - warm.cpu).Seconds() / rows
-		fmt.Printf("%-8s %.0f rows/s, server CPU %.2f µs/row = %.1f raw dumps (raw dump %.2f µs/row), peak memory %d MiB\n",
-			b.name, rows/end.at.Sub(warm.at).Seconds(), cpuPerRow*1e6, cpuPerRow/dumpPerRow, dumpPerRow*1e6, peak>>20)
-		return nil
+		d.peakMemory, err = peakMemory(server.Pid())
+		return err
 	})
+	return d, err
 }
 
-func drain(server *rig.Server, client *rig.Client, rows, until int) (progress, error) {
+func consume(server *rig.Server, client *rig.Client, rows, until int) (progress, error) {
 	for rows < until {
 		n, err := nextRows(client, 1000, 10*time.Millisecond)
 		if err != nil {
@@ -80,6 +96,10 @@ func drain(server *rig.Server, client *rig.Client, rows, until int) (progress, e
 		}
 		rows += n
 	}
+	return progressOf(server, rows)
+}
+
+func progressOf(server *rig.Server, rows int) (progress, error) {
 	cpu, err := cpuTime(server.Pid())
 	return progress{at: time.Now(), rows: rows, cpu: cpu}, err
 }

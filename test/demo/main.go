@@ -1,9 +1,10 @@
 // Demo starts a database and canal-server, changes some rows, and prints each
-// change as a TCP client received it. It leaves nothing running.
+// change as a TCP client received it, or with -kafka as a Kafka consumer did. It leaves nothing running.
 package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/signal"
@@ -25,8 +26,10 @@ var statements = []string{
 }
 
 func main() {
+	kafka := flag.Bool("kafka", false, "publish to a Kafka broker that runs inside this program")
+	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx)
+	err := run(ctx, *kafka)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
@@ -34,7 +37,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context) error {
+func run(ctx context.Context, kafka bool) error {
 	fmt.Printf("Starting a database (%s)...\n", mysqld.Default())
 	db, err := mysqld.Start(ctx, mysqld.Options{})
 	if err != nil {
@@ -46,44 +49,64 @@ func run(ctx context.Context) error {
 	}
 
 	fmt.Println("Building and starting canal-server...")
-	// MariaDB logs each statement's text beside its rows, which would only repeat it here.
-	server, err := rig.New(rig.Example(db, "canal.instance.filter.query.dml=true"))
-	if err != nil {
-		return err
+	show := showClient
+	if kafka {
+		show = showKafka
 	}
-	defer server.Close()
-	if err := show(db, server); err != nil {
-		return fmt.Errorf("%w\nserver log:\n%s", err, server.Log())
+	if err := show(db); err != nil {
+		return err
 	}
 	fmt.Println("\nDone. For your own database, edit conf/example/instance.properties, then: make build && bin/startup.sh")
 	return nil
 }
 
-func show(db *mysqld.Server, server *rig.Server) error {
-	if err := server.Start(); err != nil {
-		return err
-	}
-	client, err := server.Subscribe("example", `shop\..*`)
+// withServer runs use while a server follows db.
+func withServer(db *mysqld.Server, settings []string, use func(*rig.Server) error) error {
+	// MariaDB logs each statement's text beside its rows, which would only repeat it here.
+	server, err := rig.New(rig.Example(db, append(settings, "canal.instance.filter.query.dml=true")...))
 	if err != nil {
 		return err
 	}
-	defer client.Close()
-	fmt.Printf("Database %s -> canal-server %s -> a client subscribed to shop\\..*\n", db.Addr, server.Addr)
+	defer server.Close()
+	if err = server.Start(); err == nil {
+		err = use(server)
+	}
+	if err != nil {
+		return fmt.Errorf("%w\nserver log:\n%s", err, server.Log())
+	}
+	return server.Stop()
+}
 
+// play runs each statement, and then lets printNext show what came of it.
+func play(db *mysqld.Server, printNext func() error) error {
 	for _, statement := range statements {
 		fmt.Printf("\nmysql> %s;\n", statement)
 		if err := db.Exec(statement); err != nil {
 			return err
 		}
-		entries, err := client.Collect(func(entries []rig.Entry) bool { return slices.ContainsFunc(entries, endsStatement) })
+		if err := printNext(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func showClient(db *mysqld.Server) error {
+	return withServer(db, nil, func(server *rig.Server) error {
+		client, err := server.Subscribe("example", `shop\..*`)
 		if err != nil {
 			return err
 		}
-		for _, entry := range entries {
-			printChange(entry)
-		}
-	}
-	return server.Stop()
+		defer client.Close()
+		fmt.Printf("Database %s -> canal-server %s -> a client subscribed to shop\\..*\n", db.Addr, server.Addr)
+		return play(db, func() error {
+			entries, err := client.Collect(func(entries []rig.Entry) bool { return slices.ContainsFunc(entries, endsStatement) })
+			for _, entry := range entries {
+				printChange(entry)
+			}
+			return err
+		})
+	})
 }
 
 func endsStatement(e rig.Entry) bool { return e.End != nil || e.Change.GetIsDdl() }
