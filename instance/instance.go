@@ -7,23 +7,22 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/canal-server/canal-server/instance/binlog"
 	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/instance/schema"
-	"github.com/canal-server/canal-server/instance/source"
+	"github.com/canal-server/canal-server/internal/durable"
 	"github.com/canal-server/canal-server/store/meta"
 )
 
 // Options describe a destination.
 type Options struct {
-	Source source.Options
+	// Sources holds the source and its standby, if it has one.
+	Sources   []Source
+	Detecting Detecting
 	// ReplicaID is zero when it should be generated.
 	ReplicaID uint32
-	// Start is used only when no cursor is saved.
-	Start source.Start
 	// Fallback is how far to go back in time when the source has become another server.
 	Fallback time.Duration
 	// JumpWhenPurged skips to the end of the binlog in place of halting.
@@ -36,8 +35,10 @@ type Options struct {
 
 	Cursors     meta.Store
 	FlushPeriod time.Duration
-	// DataDir holds the schema history and large held transactions. When it is empty, the history is kept in memory.
-	DataDir string
+	// History holds the schema history, which is kept in memory if that is nil. FormerHistory may be where it was before.
+	History, FormerHistory durable.Files
+	// SpillDir takes large held transactions. Empty is the system's temporary directory.
+	SpillDir string
 	// DefinitionsDir is where an operator supplies the definitions that cannot be proved.
 	DefinitionsDir string
 
@@ -49,8 +50,8 @@ type Instance struct {
 	options Options
 	filter  *filter.Filter
 	archive *schema.Archive
-	notices notices
-	outlet  atomic.Pointer[Condition]
+	sources sources
+	health  health
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -75,12 +76,13 @@ func Open(options Options) (*Instance, error) {
 	if in.saver.saved, err = options.Cursors.Load(); err != nil {
 		return nil, err
 	}
-	if in.archive, err = schema.OpenArchive(options.DataDir, cursorsOf(in.saver.saved)); err != nil {
+	if in.archive, err = schema.OpenArchive(options.History, options.FormerHistory, cursorsOf(in.saver.saved)); err != nil {
 		return nil, fmt.Errorf("open the schema history: %w", err)
 	}
 	if err := in.restore(in.saver.saved); err != nil {
 		return nil, err
 	}
+	in.sources.startWith(options.Sources, in.subscriptions[0].record.Cursor.Address)
 	in.ctx, in.stop = context.WithCancel(context.Background())
 	return in, nil
 }
@@ -94,6 +96,9 @@ func (in *Instance) Start() {
 	}
 	in.started = true
 	in.running.Go(in.saveEveryPeriod)
+	if in.options.Detecting.Statement != "" {
+		in.running.Go(in.detect)
+	}
 	for _, s := range in.subscriptions {
 		if s.record.State != meta.Unsubscribed {
 			in.startReader(s)

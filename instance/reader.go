@@ -21,6 +21,7 @@ type reader struct {
 	in     *Instance
 	stream *store.Subscription
 	filter *filter.Filter
+	meter  *source.Meter
 	log    *slog.Logger
 
 	replicaID uint32
@@ -38,7 +39,7 @@ type reader struct {
 
 // startReader's caller holds mu.
 func (in *Instance) startReader(s *subscription) {
-	r := &reader{in: in, stream: s.stream, filter: s.filter, log: in.options.Log, overridden: s.record.Overridden}
+	r := &reader{in: in, stream: s.stream, filter: s.filter, meter: s.meter, log: in.options.Log, overridden: s.record.Overridden}
 	if s == in.subscriptions[0] {
 		r.replicaID = in.options.ReplicaID // two connections with one id would evict each other
 	}
@@ -54,14 +55,20 @@ func (in *Instance) startReader(s *subscription) {
 	in.running.Go(func() {
 		defer close(done)
 		retry.While(ctx, func() (again bool) {
-			err := r.read(ctx)
-			return ctx.Err() == nil && r.recover(err)
+			target, tenure := in.sources.current()
+			connection, disconnect := context.WithCancel(ctx)
+			defer disconnect()
+			defer context.AfterFunc(tenure, disconnect)()
+			err := r.read(connection, target)
+			return connection.Err() != nil || r.recover(err)
 		})
 	})
 }
 
-func (r *reader) report(condition *Condition) {
-	r.condition.Store(condition)
+func (r *reader) report(condition Condition) {
+	if r.condition.Store(&condition); condition.Error != "" {
+		r.in.health.record(condition.Error)
+	}
 	r.markAttempted()
 }
 
@@ -74,28 +81,28 @@ func (r *reader) recover(err error) (again bool) {
 			r.stream.Written().Boundary))
 	case change.IsHalt(err):
 		r.log.Error("halted: " + err.Error())
-		r.report(conditionOf(err))
+		r.report(ConditionOf(err))
 		return false
 	case errors.Is(err, source.ErrReplicaIDTaken):
 		r.log.Warn("another replica connected with our id, so one will be generated; correct canal.instance.mysql.slaveId", "id", r.replicaID)
 		r.replicaID = 0
 	default:
 		r.log.Warn("will reconnect: " + err.Error())
-		r.report(conditionOf(err))
+		r.report(ConditionOf(err))
 	}
 	return true
 }
 
 // read serves one connection, and always ends with an error.
-func (r *reader) read(ctx context.Context) error {
+func (r *reader) read(ctx context.Context, target Source) error {
 	options := &r.in.options
-	server, err := source.Identify(ctx, options.Source)
+	server, err := source.Identify(ctx, target.Options)
 	if err != nil {
 		return err
 	}
 	from := r.stream.Written()
 	previous := from.Checkpoint
-	at, how, err := r.locate(ctx, server, previous)
+	at, how, err := r.locate(ctx, server, previous, target.Start)
 	if err != nil {
 		return err
 	}
@@ -120,22 +127,22 @@ func (r *reader) read(ctx context.Context) error {
 	}
 	r.jump, from.Checkpoint = false, at
 
-	dump, err := server.Follow(ctx, at.Boundary, r.replicaID)
+	dump, err := server.Follow(ctx, at.Boundary, r.replicaID, r.meter)
 	if err != nil {
 		return err
 	}
 	defer dump.Close()
 	r.log.Info("reading the binlog from "+how, "source", at.Address, "position", at.Boundary, "timezone", options.Content.Zone)
-	r.report(&Condition{State: Streaming})
+	r.report(Condition{State: Streaming})
 	return binlog.Decode(ctx, dump, from, binlog.Options{
-		Content: options.Content, Filter: r.filter, ByGTID: options.Source.ByGTID, SpillDir: options.DataDir,
+		Content: options.Content, Filter: r.filter, ByGTID: target.ByGTID, SpillDir: options.SpillDir,
 		Schema: tracker, Put: r.stream.Put, Notice: r.in.Notice, Log: r.log,
 	})
 }
 
 // locate also says which start it chose, since operators expect their settings to beat a saved cursor.
-func (r *reader) locate(ctx context.Context, server *source.Server, previous change.Checkpoint) (at change.Checkpoint, how string, err error) {
-	switch start := r.in.options.Start; {
+func (r *reader) locate(ctx context.Context, server *source.Server, previous change.Checkpoint, start source.Start) (at change.Checkpoint, how string, err error) {
+	switch {
 	case r.jump, previous.IsZero() && start == source.Start{}:
 		at, err = server.First(ctx, source.Start{})
 		return at, "its end", err
@@ -144,10 +151,17 @@ func (r *reader) locate(ctx context.Context, server *source.Server, previous cha
 		return at, "the configured start", err
 	}
 	at, err = server.Resume(ctx, previous, r.in.options.Fallback)
-	if previous.Source != "" && previous.Source != server.ID {
-		return at, "the cursor's counterpart on another server", err
+	if err != nil || previous.Source == "" || previous.Source == server.ID {
+		return at, "the cursor, which overrides any configured start", err
 	}
-	return at, "the cursor, which overrides any configured start", err
+	lacks := false
+	if at.GTID != "" {
+		lacks, err = server.Lacks(ctx, at.GTID)
+	}
+	if lacks {
+		r.in.Notice(fmt.Sprintf("the source at %s lacked transactions that had been read from its predecessor; unless it has caught up since, reload the consumer", at.Address))
+	}
+	return at, "the cursor's counterpart on another server", err
 }
 
 // moveTo tells the stream where reading goes on, and makes the cursor durable.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/canal-server/canal-server/internal/change"
@@ -15,8 +14,6 @@ import (
 type saver struct {
 	sync.Mutex
 	saved []meta.Record
-	// failure is why the last periodic save failed.
-	failure atomic.Pointer[error]
 }
 
 func cursorsOf(records []meta.Record) (cursors []change.Checkpoint) {
@@ -33,9 +30,7 @@ func (in *Instance) saveEveryPeriod() {
 			return
 		case <-tick:
 		}
-		if err := in.save(); err == nil {
-			in.saver.failure.Store(nil)
-		} else if in.saver.failure.Swap(&err) == nil {
+		if err := in.save(); in.health.report(savingPart, err) && err != nil {
 			in.options.Log.Error(err.Error())
 		}
 	}

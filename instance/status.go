@@ -4,24 +4,31 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/store"
 	"github.com/canal-server/canal-server/store/meta"
 )
 
-// State is what a subscription's reader is doing.
+// State is what a destination or one of its subscriptions is doing.
 type State string
 
-// The states of a reader.
+// The states.
 const (
+	// Standby is for a destination that another server leads.
+	Standby State = "standby"
 	// Idle is for a lazy destination that has had no request, and for a client that has unsubscribed.
 	Idle       State = "idle"
-	Connecting State = "connecting"
 	Streaming  State = "streaming"
+	Connecting State = "connecting"
 	Retrying   State = "retrying"
 	// Halted lasts until an operator acts.
 	Halted State = "halted"
 )
+
+// States runs from the one that needs the least attention to the one that needs the most.
+var States = []State{Standby, Idle, Streaming, Connecting, Retrying, Halted}
 
 // Condition is a state and, for a bad one, its cause and remedy.
 type Condition struct {
@@ -29,95 +36,151 @@ type Condition struct {
 	Error string `json:"error,omitempty"`
 }
 
-func conditionOf(fault error) *Condition {
+// ConditionOf says whether a fault may heal by itself.
+func ConditionOf(fault error) Condition {
 	if change.IsHalt(fault) {
-		return &Condition{State: Halted, Error: fault.Error()}
+		return Condition{State: Halted, Error: fault.Error()}
 	}
-	return &Condition{State: Retrying, Error: fault.Error()}
+	return Condition{State: Retrying, Error: fault.Error()}
 }
 
-// ReportOutlet records what keeps a broker from taking the destination's changes, or nil once it does.
-// It reports whether the outlet had been sound.
-func (in *Instance) ReportOutlet(fault error) (news bool) {
-	if fault == nil {
-		return in.outlet.Swap(nil) == nil
+func worse(a, b Condition) Condition {
+	if slices.Index(States, b.State) > slices.Index(States, a.State) {
+		return b
 	}
-	return in.outlet.Swap(conditionOf(fault)) == nil
+	return a
 }
 
-// Status is what health reports of a destination.
+// Fault is an error that may since have healed.
+type Fault struct {
+	At    time.Time `json:"at"`
+	Error string    `json:"error"`
+}
+
+// Status describes a destination. Its Condition is the worst of its parts'.
 type Status struct {
-	// Error is a fault of the whole destination.
-	Error         string               `json:"error,omitempty"`
+	Condition
+	LastFault     *Fault               `json:"lastFault,omitempty"`
 	Subscriptions []SubscriptionStatus `json:"subscriptions,omitempty"`
 	// Notices name changes that the stream cannot show.
 	Notices []string `json:"notices,omitempty"`
 }
 
-// SubscriptionStatus is what health reports of a subscription.
+// SubscriptionStatus describes a subscription.
 type SubscriptionStatus struct {
 	Client meta.ClientID `json:"client"`
 	Condition
-	Cursor string `json:"cursor"`
-	Filter string `json:"filter"`
+	Cursor  string  `json:"cursor"`
+	Filter  string  `json:"filter"`
+	Traffic Traffic `json:"-"`
 }
 
-// Fault returns the first thing that is wrong, or "".
-func (s Status) Fault() string {
-	fault := s.Error
-	for _, subscription := range s.Subscriptions {
-		fault = cmp.Or(fault, subscription.Error)
-	}
-	return fault
+// Traffic is how much has passed through a subscription, and how far behind the source each stage is.
+type Traffic struct {
+	store.Totals
+	// Received counts bytes from the source.
+	Received                 int64
+	ReadLag, SendLag, AckLag time.Duration
 }
 
 // Status reports on the destination.
 func (in *Instance) Status() Status {
-	status := Status{Notices: in.notices.list()}
-	if failure := in.saver.failure.Load(); failure != nil {
-		status.Error = (*failure).Error()
-	}
+	status := in.health.status()
 	for _, s := range in.snapshot() {
-		condition := &Condition{State: Idle}
+		condition := Condition{State: Idle}
 		if s.reader != nil {
-			condition = s.reader.condition.Load()
+			condition = *s.reader.condition.Load()
 		}
 		if fault := s.stream.Fault(); fault != nil {
-			condition = conditionOf(fault)
+			condition = ConditionOf(fault)
 		}
-		if condition.State != Halted {
-			condition = cmp.Or(in.outlet.Load(), condition)
-		}
+		status.Condition = worse(status.Condition, condition)
 		status.Subscriptions = append(status.Subscriptions, SubscriptionStatus{
-			Client: s.record.Client, Condition: *condition,
-			Cursor: s.record.Cursor.Boundary.String(), Filter: cmp.Or(s.record.Filter, in.options.Filter.Tables),
+			Client: s.record.Client, Condition: condition, Traffic: s.traffic(),
+			Cursor: s.record.Cursor.String(), Filter: cmp.Or(s.record.Filter, in.options.Filter.Tables),
 		})
+	}
+	if status.Error != "" && (status.LastFault == nil || status.LastFault.Error != status.Error) {
+		status.LastFault = in.health.record(status.Error)
 	}
 	return status
 }
 
-const keptNotices = 100
-
-// notices are the latest messages given to Notice.
-type notices struct {
-	mu       sync.Mutex
-	messages []string
+func (s subscription) traffic() Traffic {
+	stats := s.stream.Stats()
+	t := Traffic{Totals: stats.Totals, Received: s.meter.Bytes.Load()}
+	if s.reader == nil {
+		return t
+	}
+	age := func(binlogTime uint32) time.Duration {
+		if binlogTime == 0 {
+			return 0
+		}
+		return time.Duration(max(time.Now().Unix()-int64(binlogTime), 0)) * time.Second
+	}
+	if !s.meter.Idle() {
+		t.ReadLag = age(stats.Written)
+	}
+	t.SendLag = max(t.ReadLag, age(stats.Unsent))
+	t.AckLag = max(t.SendLag, age(stats.Unacked))
+	return t
 }
+
+// A part is something besides a reader that can fail.
+type part int
+
+const (
+	outletPart part = iota
+	savingPart
+	parts
+)
+
+// health gathers what goes wrong in an instance.
+type health struct {
+	mu      sync.Mutex
+	faults  [parts]Condition
+	last    *Fault
+	notices []string
+}
+
+// report takes a part's fault, or nil once it works, and says whether the part had been sound.
+func (h *health) report(p part, fault error) (news bool) {
+	var condition Condition
+	if fault != nil {
+		condition = ConditionOf(fault)
+		h.record(condition.Error)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	news, h.faults[p] = h.faults[p].Error == "", condition
+	return news
+}
+
+func (h *health) record(fault string) *Fault {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.last = &Fault{At: time.Now(), Error: fault}
+	return h.last
+}
+
+func (h *health) status() Status {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return Status{Condition: worse(h.faults[outletPart], h.faults[savingPart]), LastFault: h.last, Notices: slices.Clone(h.notices)}
+}
+
+// ReportOutlet records what keeps a broker from taking the destination's changes, or nil once it does.
+// It reports whether the outlet had been sound.
+func (in *Instance) ReportOutlet(fault error) (news bool) { return in.health.report(outletPart, fault) }
 
 // Notice tells the log, once, and health of a change that the stream cannot show.
 func (in *Instance) Notice(message string) {
-	n := &in.notices
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if slices.Contains(n.messages, message) {
-		return
+	const kept = 100
+	h := &in.health
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !slices.Contains(h.notices, message) {
+		in.options.Log.Warn(message)
+		h.notices = append(h.notices[max(len(h.notices)-kept+1, 0):], message)
 	}
-	in.options.Log.Warn(message)
-	n.messages = append(n.messages[max(len(n.messages)-keptNotices+1, 0):], message)
-}
-
-func (n *notices) list() []string {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return slices.Clone(n.messages)
 }

@@ -7,13 +7,17 @@ import (
 	"slices"
 
 	"github.com/canal-server/canal-server/instance/filter"
+	"github.com/canal-server/canal-server/instance/source"
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/store"
 	"github.com/canal-server/canal-server/store/meta"
 )
 
-// MaxSubscriptions bounds the client ids of a destination, as each has a ring and a binlog connection.
-const MaxSubscriptions = 16
+const (
+	// maxSubscriptions bounds the client ids of a destination, as each has a ring and a binlog connection.
+	maxSubscriptions = 16
+	maxFilterSize    = 256 << 10
+)
 
 // ErrNotSubscribed is for a client id that has no subscription.
 var ErrNotSubscribed = errors.New("should subscribe first")
@@ -24,6 +28,7 @@ type subscription struct {
 	// record's cursor is out of date; the stream has the current one.
 	record meta.Record
 	filter *filter.Filter
+	meter  *source.Meter
 	reader *reader // nil while nothing is read
 }
 
@@ -34,13 +39,15 @@ func (in *Instance) snapshot() []subscription {
 	copies := make([]subscription, len(in.subscriptions))
 	for i, s := range in.subscriptions {
 		copies[i] = *s
-		copies[i].record.Cursor = s.stream.Acked().Checkpoint
+		if copies[i].record.Cursor = s.stream.Acked().Checkpoint; copies[i].record.Cursor.History != "" {
+			copies[i].record.Overridden = change.Checkpoint{} // its history is no longer needed
+		}
 	}
 	return copies
 }
 
 func (in *Instance) newSubscription(record meta.Record) *subscription {
-	return &subscription{stream: store.NewSubscription(record.Cursor, in.options.Capacity), record: record, filter: in.filter}
+	return &subscription{stream: store.NewSubscription(record.Cursor, in.options.Capacity), record: record, filter: in.filter, meter: new(source.Meter)}
 }
 
 func (in *Instance) restore(records []meta.Record) (err error) {
@@ -87,6 +94,9 @@ func (in *Instance) find(client meta.ClientID) *subscription {
 // Subscribe returns once the subscription is durable. A list of tables replaces the configured one
 // from the last ack on; an empty list changes nothing.
 func (in *Instance) Subscribe(client meta.ClientID, tables string) error {
+	if len(tables) > maxFilterSize {
+		return fmt.Errorf("the filter has %d bytes, and the limit is %d; cover many tables with one pattern", len(tables), maxFilterSize)
+	}
 	narrowed, err := in.filter.WithClient(tables)
 	if err != nil {
 		return err
@@ -144,8 +154,8 @@ func (in *Instance) claim(client meta.ClientID) (*subscription, error) {
 	if first := in.subscriptions[0]; first.record.State == meta.Unclaimed {
 		return first, nil
 	}
-	if len(in.subscriptions) >= MaxSubscriptions {
-		return nil, fmt.Errorf("the destination has %d subscriptions, which is the limit; use one of their client ids", MaxSubscriptions)
+	if len(in.subscriptions) >= maxSubscriptions {
+		return nil, fmt.Errorf("the destination has %d subscriptions, which is the limit; use one of their client ids", maxSubscriptions)
 	}
 	earliest := slices.MinFunc(in.snapshot(), func(a, b subscription) int { return a.record.Cursor.CompareAge(b.record.Cursor) })
 	s := in.newSubscription(meta.Record{Client: client, State: meta.Unsubscribed, Cursor: earliest.record.Cursor})

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -15,34 +16,44 @@ import (
 	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/internal/config"
 	"github.com/canal-server/canal-server/internal/retry"
+	"github.com/canal-server/canal-server/server/admin"
+	"github.com/canal-server/canal-server/server/cluster"
 	"github.com/canal-server/canal-server/server/mq"
 )
 
 var errStateInUse = errors.New("another process is using its state")
 
-// destination keeps an instance open for as long as one version of its settings holds.
+// destination keeps an instance open for as long as one version of its settings holds and, in a cluster, it leads.
 type destination struct {
 	settings *config.Instance
 	log      *slog.Logger
 	pump     *mq.Pump // nil for a destination that serves clients
 
-	ctx  context.Context
-	stop context.CancelFunc
-	// tried is closed after the first attempt to open the instance.
-	tried     chan struct{}
-	markTried func()
-	running   sync.WaitGroup
+	ctx     context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup
 	// closeErr is set when the last save has failed.
 	closeErr error
 
 	mu       sync.Mutex
-	instance *instance.Instance
-	// absence says why there is no instance.
-	absence error
+	presence presence
+	// settled is open while the instance is being opened, so that requests wait for it.
+	settled chan struct{}
 }
 
+// presence is an open instance, or why there is none.
+type presence struct {
+	*instance.Instance
+	lease   func() error
+	absence error
+	since   time.Time
+}
+
+var errStarting = errors.New("it is starting")
+
 func newDestination(settings *config.Instance, log *slog.Logger) (*destination, error) {
-	d := &destination{settings: settings, log: log, tried: make(chan struct{}), absence: errors.New("it is starting")}
+	d := &destination{settings: settings, log: log}
+	d.publish(presence{absence: errStarting})
 	_, err := filter.New(filterOptions(settings.Filter))
 	if err == nil && settings.Mode != config.ModeTCP {
 		d.pump, err = newPump(settings.MQ, log)
@@ -54,23 +65,28 @@ func newDestination(settings *config.Instance, log *slog.Logger) (*destination, 
 		log.Warn(warning)
 	}
 	d.ctx, d.stop = context.WithCancel(context.Background())
-	d.markTried = sync.OnceFunc(func() { close(d.tried) })
 	return d, nil
 }
 
-// start runs the destination once its predecessor, if there is one, has let go of the state.
-func (d *destination) start(predecessor *destination) {
+// start runs the destination once its predecessor, if there is one, has let go of the state. Node is nil outside a cluster.
+func (d *destination) start(predecessor *destination, node *cluster.Node) {
 	d.running.Go(func() {
+		defer d.publish(presence{absence: instance.ErrClosed})
 		if predecessor != nil {
 			predecessor.running.Wait()
 		}
+		var candidacy *cluster.Candidacy
+		if node != nil {
+			candidacy = node.Stand(d.settings.Name)
+			defer candidacy.Withdraw()
+		}
 		reported := ""
 		retry.While(d.ctx, func() (again bool) {
-			err := d.serve()
-			if err == nil {
-				return false
+			err := d.hold(candidacy)
+			if err == nil || d.ctx.Err() != nil {
+				return true
 			}
-			if d.publish(nil, err); err.Error() != reported {
+			if d.publish(presence{absence: err}); err.Error() != reported {
 				reported = err.Error()
 				d.log.Error("cannot start: " + reported)
 			}
@@ -85,8 +101,8 @@ func (d *destination) wait() error {
 	return d.closeErr
 }
 
-// serve fails if the instance cannot be opened, and otherwise runs until the destination stops.
-func (d *destination) serve() error {
+// hold takes the state and, in a cluster, a term, and serves until either is given up.
+func (d *destination) hold(candidacy *cluster.Candidacy) error {
 	if dir := d.settings.DataDir; dir != "" {
 		lock, err := lockDir(dir)
 		if err != nil {
@@ -94,20 +110,42 @@ func (d *destination) serve() error {
 		}
 		defer lock.Close()
 	}
-	in, err := instance.Open(instanceOptions(d.settings, d.log))
+	if candidacy == nil {
+		return d.serve(d.ctx, nil, func() error { return nil })
+	}
+	term, err := candidacy.Win(d.ctx, func(why error) { d.publish(presence{absence: why}) })
+	if err != nil {
+		return err
+	}
+	defer term.Resign()
+	d.publish(presence{absence: errStarting})
+	d.log.Info("this server is now active")
+	if err = d.serve(term.Context(), term, term.Check); err == nil && d.ctx.Err() == nil {
+		d.log.Warn("this server is no longer active: " + context.Cause(term.Context()).Error())
+		d.publish(presence{absence: cluster.ErrStandby})
+	}
+	return err
+}
+
+// serve fails if the instance cannot be opened, and otherwise runs until ctx ends.
+func (d *destination) serve(ctx context.Context, term *cluster.Term, lease func() error) error {
+	in, err := instance.Open(instanceOptions(d.settings, term, d.log))
 	if err != nil {
 		return err
 	}
 	if d.pump == nil && !d.settings.Lazy || d.pump != nil && !d.pump.BrokerKeepsCursor {
 		in.Start()
 	}
-	d.publish(in, nil)
+	d.publish(presence{Instance: in, lease: lease})
 	if d.pump != nil {
-		d.pump.Run(d.ctx, in)
+		d.pump.Run(ctx, in, lease)
 	}
-	<-d.ctx.Done()
-	d.publish(nil, instance.ErrClosed)
-	d.closeErr = in.Close()
+	<-ctx.Done()
+	// Until its clients' connections are closed, they are better left waiting than refused.
+	d.publish(presence{absence: errStarting})
+	if d.closeErr = in.Close(); lease() != nil {
+		d.closeErr = nil // the state is another server's by now
+	}
 	return nil
 }
 
@@ -125,29 +163,45 @@ func lockDir(dir string) (*flock.Flock, error) {
 	return lock, nil
 }
 
-func (d *destination) publish(in *instance.Instance, absence error) {
+func (d *destination) publish(p presence) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.instance, d.absence = in, absence
-	d.markTried()
-}
-
-func (d *destination) current() (*instance.Instance, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.instance, d.absence
-}
-
-// await is current, once there has been an attempt to open the instance.
-func (d *destination) await() (*instance.Instance, error) {
-	<-d.tried
-	return d.current()
-}
-
-func (d *destination) status() instance.Status {
-	in, err := d.current()
-	if err != nil {
-		return instance.Status{Error: err.Error()}
+	switch wasStarting, starting := errors.Is(d.presence.absence, errStarting), errors.Is(p.absence, errStarting); {
+	case starting && !wasStarting:
+		d.settled = make(chan struct{})
+	case wasStarting && !starting:
+		close(d.settled)
 	}
-	return in.Status()
+	p.since = time.Now()
+	d.presence = p
+}
+
+func (d *destination) current() (presence, <-chan struct{}) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.presence, d.settled
+}
+
+// await is current, once the attempt to open the instance that is under way has ended.
+func (d *destination) await() presence {
+	_, settled := d.current()
+	<-settled
+	p, _ := d.current()
+	return p
+}
+
+func (d *destination) report() admin.Report {
+	buffer := d.settings.Buffer
+	report := admin.Report{BatchMode: map[bool]string{false: "MEMSIZE", true: "ITEMSIZE"}[buffer.CountItems], BufferSize: buffer.Size}
+	switch p, _ := d.current(); {
+	case p.Instance != nil:
+		report.Status = p.Status()
+	case errors.Is(p.absence, cluster.ErrStandby):
+		report.State = instance.Standby
+	case errors.Is(p.absence, errStarting), errors.Is(p.absence, instance.ErrClosed):
+		report.State = instance.Connecting
+	default:
+		report.Condition, report.LastFault = instance.ConditionOf(p.absence), &instance.Fault{At: p.since, Error: p.absence.Error()}
+	}
+	return report
 }

@@ -8,10 +8,14 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
-	"github.com/canal-server/canal-server/instance"
+	"golang.org/x/sync/errgroup"
+
 	"github.com/canal-server/canal-server/internal/config"
 	"github.com/canal-server/canal-server/internal/logs"
+	"github.com/canal-server/canal-server/server/admin"
+	"github.com/canal-server/canal-server/server/cluster"
 	"github.com/canal-server/canal-server/server/tcp"
 )
 
@@ -19,6 +23,9 @@ import (
 type fleet struct {
 	cfg *config.Server
 	log *slog.Logger
+	// node is nil outside a cluster.
+	node    *cluster.Node
+	started atomic.Bool
 	// fingerprints are those of the instance files as they were last read, whether they were valid or not.
 	fingerprints map[string]string
 
@@ -59,34 +66,39 @@ func (f *fleet) all() map[string]*destination {
 	return maps.Clone(f.destinations)
 }
 
-// start fails if another process has the same state. Any other fault is left to its destination.
-func (f *fleet) start() error {
-	for _, d := range f.all() {
-		d.start(nil)
+// start returns once each destination has tried its source. It fails if another process has the same state;
+// any other fault is left to its destination.
+func (f *fleet) start(ctx context.Context) error {
+	if c := f.cfg.Cluster; c.Servers != nil {
+		f.node = cluster.Join(cluster.Options{Servers: c.Servers, Root: c.Root, SessionTimeout: c.SessionTimeout, Address: c.Address, Balance: c.Balance, Log: f.log})
 	}
+	for _, d := range f.all() {
+		d.start(nil, f.node)
+	}
+	var settling errgroup.Group
 	for name, d := range f.all() {
-		if _, err := d.await(); errors.Is(err, errStateInUse) {
-			return fmt.Errorf("destination %s: %w", name, err)
-		}
+		settling.Go(func() error {
+			p := d.await()
+			if p.Instance != nil {
+				p.Settle(ctx)
+			} else if errors.Is(p.absence, errStateInUse) {
+				return fmt.Errorf("destination %s: %w", name, p.absence)
+			}
+			return nil
+		})
+	}
+	defer f.started.Store(true)
+	return settling.Wait()
+}
+
+func (f *fleet) unready() error {
+	switch {
+	case !f.started.Load():
+		return errors.New("starting")
+	case f.node != nil:
+		return f.node.Fault()
 	}
 	return nil
-}
-
-func (f *fleet) settle(ctx context.Context) {
-	var settling sync.WaitGroup
-	defer settling.Wait()
-	for _, d := range f.all() {
-		if in, err := d.await(); err == nil {
-			settling.Go(func() { in.Settle(ctx) })
-		}
-	}
-}
-
-// abandon releases the sessions that wait for a destination which will now never start.
-func (f *fleet) abandon() {
-	for _, d := range f.all() {
-		d.markTried()
-	}
 }
 
 func (f *fleet) close() (err error) {
@@ -95,6 +107,9 @@ func (f *fleet) close() (err error) {
 	}
 	for _, d := range f.all() {
 		err = errors.Join(err, d.wait())
+	}
+	if f.node != nil {
+		f.node.Leave()
 	}
 	return err
 }
@@ -140,7 +155,7 @@ func (f *fleet) replace(name string, next *destination) {
 	old := f.destinations[name]
 	if delete(f.destinations, name); next != nil {
 		f.destinations[name] = next
-		next.start(old)
+		next.start(old, f.node)
 	}
 	f.mu.Unlock()
 	if old != nil {
@@ -161,14 +176,14 @@ func (f *fleet) find(name string) (tcp.Destination, error) {
 	if d.pump != nil {
 		return tcp.Destination{}, errors.New("it publishes to " + d.settings.Mode + "; give clients a destination of their own")
 	}
-	in, err := d.await()
-	return tcp.Destination{Instance: in, Batching: batching(d.settings.Buffer), Log: d.log}, err
+	p := d.await()
+	return tcp.Destination{Instance: p.Instance, Batching: batching(d.settings.Buffer), Lease: p.lease, Log: d.log}, p.absence
 }
 
-func (f *fleet) statuses() map[string]instance.Status {
-	statuses := map[string]instance.Status{}
+func (f *fleet) reports() map[string]admin.Report {
+	reports := map[string]admin.Report{}
 	for name, d := range f.all() {
-		statuses[name] = d.status()
+		reports[name] = d.report()
 	}
-	return statuses
+	return reports
 }

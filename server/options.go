@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"log/slog"
 	"path/filepath"
 
@@ -9,33 +10,54 @@ import (
 	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/instance/source"
 	"github.com/canal-server/canal-server/internal/config"
+	"github.com/canal-server/canal-server/internal/durable"
+	"github.com/canal-server/canal-server/server/cluster"
 	"github.com/canal-server/canal-server/server/tcp"
 	"github.com/canal-server/canal-server/store/meta"
 )
 
-func instanceOptions(settings *config.Instance, log *slog.Logger) instance.Options {
-	from, start := settings.Source, settings.Start
+// instanceOptions puts the state in ZooKeeper if there is a term.
+func instanceOptions(settings *config.Instance, term *cluster.Term, log *slog.Logger) instance.Options {
+	start, checks := settings.Start, settings.Detecting
 	options := instance.Options{
-		Source: source.Options{
-			Address: from.Address, User: from.User, Password: from.Password, TLS: from.TLS.Config, TLSOptional: from.TLS.Optional,
-			Timeout: from.Timeout, ByGTID: start.ByGTID, Formats: from.Formats, Images: from.Images,
-		},
-		ReplicaID: from.ReplicaID,
-		Start:     source.Start{File: start.File, Offset: start.Offset, Time: start.Time, GTIDSet: start.GTIDSet},
-		Fallback:  start.Fallback, JumpWhenPurged: start.JumpWhenPurged,
+		Sources:   sources(settings),
+		Detecting: instance.Detecting{Statement: checks.Statement, Interval: checks.Interval, Tolerance: checks.Tolerance, Switch: checks.Switch},
+		ReplicaID: settings.Source.ReplicaID, Fallback: start.Fallback, JumpWhenPurged: start.JumpWhenPurged,
 
 		Filter:   filterOptions(settings.Filter),
 		Content:  binlog.Content{Drop: drops(settings.Filter), ClassifyByKeyword: settings.Filter.ClassifyByKeyword, Zone: settings.TimeZone},
 		Capacity: capacity(settings.Buffer),
 
 		Cursors: meta.Memory{}, FlushPeriod: settings.FlushPeriod,
-		DataDir: settings.DataDir, DefinitionsDir: filepath.Join(settings.Dir, "definitions"),
+		SpillDir: settings.DataDir, DefinitionsDir: filepath.Join(settings.Dir, "definitions"),
 		Log: log,
 	}
-	if settings.DataDir != "" {
-		options.Cursors = meta.File{Path: filepath.Join(settings.DataDir, "meta.dat"), Destination: settings.Name}
+	if dir := durable.Dir(settings.DataDir); dir != "" {
+		options.Cursors, options.History = meta.File{Dir: dir, Destination: settings.Name}, dir
+	}
+	if term != nil {
+		options.Cursors = meta.ZooKeeper{Nodes: term, Local: options.Cursors}
+		options.History, options.FormerHistory = term.Files(), options.History
 	}
 	return options
+}
+
+func sources(settings *config.Instance) []instance.Source {
+	from, start, standby := settings.Source, settings.Start, settings.Standby
+	first := instance.Source{
+		Options: source.Options{
+			Address: from.Address, User: from.User, Password: from.Password, TLS: from.TLS.Config, TLSOptional: from.TLS.Optional,
+			Timeout: from.Timeout, ByGTID: start.ByGTID, Formats: from.Formats, Images: from.Images,
+		},
+		Start: source.Start{File: start.File, Offset: start.Offset, Time: start.Time, GTIDSet: start.GTIDSet},
+	}
+	if standby.Address == "" {
+		return []instance.Source{first}
+	}
+	second := first
+	second.Address, second.TLS, second.TLSOptional = standby.Address, standby.TLS.Config, standby.TLS.Optional
+	second.Start = source.Start{File: standby.File, Offset: standby.Offset, Time: cmp.Or(standby.Time, start.Time), GTIDSet: start.GTIDSet}
+	return []instance.Source{first, second}
 }
 
 func filterOptions(f config.Filter) filter.Options {

@@ -12,6 +12,9 @@ import (
 // Lease is how long a silent consumer keeps its outstanding batches from another that wants them.
 const Lease = time.Minute
 
+// MaxOutstanding is how many batches may await their acks. A consumer that has so many is shown no more.
+const MaxOutstanding = 4096
+
 // ErrUnknownBatch is for a batch that is not outstanding with the consumer.
 var ErrUnknownBatch = errors.New("no such batch is outstanding")
 
@@ -25,11 +28,14 @@ type deliveries struct {
 	holder      *Consumer // nil when there are none
 	outstanding []batch
 	lastID      int64
+	// furthest is the end of the furthest batch that was ever out.
+	furthest Seq
 }
 
 type batch struct {
-	id  int64
-	end Seq
+	id   int64
+	end  Seq
+	rows int64
 }
 
 // sent returns the first event that is in no batch.
@@ -76,7 +82,7 @@ func (c *Consumer) Peek(skip int) View {
 		c.recall()
 	}
 	view := View{Start: c.sent(), Stalled: c.stalled}
-	if !c.excluded() {
+	if !c.excluded() && len(c.outstanding) < MaxOutstanding {
 		view.Events = c.ring.run(view.Start+Seq(skip), c.ring.next)
 		if c.pace.looked(view.Start + Seq(skip+len(view.Events))) {
 			c.freed.fire()
@@ -91,14 +97,17 @@ func (c *Consumer) Peek(skip int) View {
 func (c *Consumer) excluded() bool { return c.holder != nil && c.holder != c }
 
 // Deliver makes a batch of count events and returns its id. It fails if they are no longer the next to be sent.
-func (c *Consumer) Deliver(start Seq, count int) (id int64, ok bool) {
+func (c *Consumer) Deliver(start Seq, count int, rows int64) (id int64, ok bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.excluded() || start != c.sent() {
+	if c.excluded() || start != c.sent() || len(c.outstanding) >= MaxOutstanding {
 		return 0, false
 	}
 	c.lastID++
-	c.holder, c.outstanding = c, append(c.outstanding, batch{id: c.lastID, end: start + Seq(count)})
+	c.holder, c.outstanding = c, append(c.outstanding, batch{id: c.lastID, end: start + Seq(count), rows: rows})
+	if c.totals.SentRows += rows; c.sent() > c.furthest {
+		c.totals.NewRows, c.furthest = c.totals.NewRows+rows, c.sent()
+	}
 	return c.lastID, true
 }
 
@@ -109,9 +118,15 @@ func (c *Consumer) Ack(id int64) error {
 	if err := c.checkOldest(id); err != nil {
 		return err
 	}
-	c.ring.release(c.outstanding[0].end, c.acked.Advance)
+	oldest, first, size := c.outstanding[0], c.ring.first, c.ring.size
+	c.ring.release(oldest.end, c.acked.Advance)
+	c.totals.AckedEvents += int64(oldest.end - first)
+	c.totals.AckedBytes += int64(size - c.ring.size)
+	c.totals.AckedRows += oldest.rows
 	if c.outstanding = c.outstanding[1:]; len(c.outstanding) == 0 {
 		c.recall()
+	} else if len(c.outstanding) == MaxOutstanding-1 {
+		c.arrived.fire()
 	}
 	c.catchUp()
 	c.stalled = c.stalled && c.ring.size >= c.capacity

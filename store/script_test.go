@@ -122,7 +122,7 @@ func consume(c *Consumer, verb, argument string) string {
 	if len(events) == 0 {
 		return "nothing"
 	}
-	id, _ := c.Deliver(view.Start, len(events))
+	id, _ := c.Deliver(view.Start, len(events), 0)
 	text := fmt.Sprintf("batch %d:", id)
 	for _, event := range events {
 		if event.Kind != change.Progress {

@@ -7,6 +7,7 @@ package store
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/canal-server/canal-server/internal/change"
 )
@@ -27,6 +28,10 @@ type Subscription struct {
 	// arrived and freed wake consumers and the reader.
 	arrived, freed signal
 
+	totals       Totals
+	lastTime     uint32
+	blockedSince time.Time
+
 	deliveries
 	fault error
 }
@@ -46,12 +51,14 @@ func (s *Subscription) Put(ctx context.Context, events []change.Event) error {
 			s.arrived.fire()
 		}
 		freed := s.freed.wait()
+		s.blockedSince = time.Now()
 		s.mu.Unlock()
 		select {
 		case <-freed:
 		case <-ctx.Done():
 		}
 		s.mu.Lock()
+		s.totals.Blocked, s.blockedSince = s.totals.Blocked+time.Since(s.blockedSince), time.Time{}
 		if s.stalled = false; ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -60,6 +67,8 @@ func (s *Subscription) Put(ctx context.Context, events []change.Event) error {
 	for i := range events {
 		s.add(&events[i])
 	}
+	s.totals.PutEvents += int64(s.ring.next - next)
+	s.totals.PutBytes += int64(s.ring.size - size)
 	s.pace.wrote(s.ring.size-size, s.ring.next)
 	s.written.Advance(events)
 	s.catchUp()
@@ -78,6 +87,9 @@ func (s *Subscription) add(event *change.Event) {
 	if s.catchUp(); s.progress != nil {
 		s.ring.push(&change.Event{Kind: change.Progress, Resume: s.progress})
 		s.progress = nil
+	}
+	if s.lastTime = event.Time; event.Resume != nil {
+		s.totals.Transactions++
 	}
 	s.ring.push(event)
 }
@@ -108,6 +120,7 @@ func (s *Subscription) Seek(to change.Mark) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ring.discard()
+	s.totals.AckedEvents, s.totals.AckedBytes, s.lastTime = s.totals.PutEvents, s.totals.PutBytes, 0
 	s.acked, s.written, s.progress, s.fault, s.pace = to, to, nil, nil, pace{}
 	s.recall()
 }

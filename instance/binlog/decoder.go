@@ -171,7 +171,7 @@ func (d *decoder) close(e *raw.Event) {
 func (d *decoder) decode(e *raw.Event) error {
 	d.tx.step++
 	switch {
-	case e.Control == raw.NoControl && (e.Type == raw.TypeQuery || e.Type == raw.TypeLoadQuery):
+	case e.IsStatement():
 		return d.statement(e)
 	case d.tx.repeats == everyStep:
 	case e.HasRows():

@@ -3,14 +3,15 @@ package schema
 import (
 	"crypto/rand"
 	"errors"
+	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/internal/durable"
 )
 
 const journalPrefix, journalSuffix = "schema-", ".history"
@@ -18,7 +19,7 @@ const journalPrefix, journalSuffix = "schema-", ".history"
 // Archive holds a destination's histories. There is usually one; a change of server starts another,
 // because the positions of two servers cannot be compared.
 type Archive struct {
-	dir string
+	files durable.Files
 
 	mu   sync.Mutex
 	open map[string]archived
@@ -29,20 +30,44 @@ type archived struct {
 	*journal
 }
 
-// OpenArchive keeps histories in dir, or in memory when that is empty. It removes those that no cursor names.
-func OpenArchive(dir string, cursors []change.Checkpoint) (*Archive, error) {
-	a := &Archive{dir: dir, open: map[string]archived{}}
-	if dir == "" {
+// OpenArchive keeps histories in files, or in memory when that is nil. It removes those that no cursor names,
+// and fetches from former, if there is one, those that are missing.
+func OpenArchive(files, former durable.Files, cursors []change.Checkpoint) (*Archive, error) {
+	a := &Archive{files: files, open: map[string]archived{}}
+	if files == nil {
 		return a, nil
 	}
-	files, err := os.ReadDir(dir)
-	for _, file := range files {
-		needed := slices.ContainsFunc(cursors, func(c change.Checkpoint) bool { return file.Name() == journalName(c.History) })
-		if !needed && strings.HasPrefix(file.Name(), journalPrefix) && strings.HasSuffix(file.Name(), journalSuffix) {
-			err = errors.Join(err, os.Remove(filepath.Join(dir, file.Name())))
+	names, err := files.Names()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		needed := slices.ContainsFunc(cursors, func(c change.Checkpoint) bool { return name == journalName(c.History) })
+		if !needed && strings.HasPrefix(name, journalPrefix) && strings.HasSuffix(name, journalSuffix) {
+			err = errors.Join(err, files.Remove(name))
+		}
+	}
+	for _, c := range cursors {
+		if name := journalName(c.History); former != nil && !slices.Contains(names, name) {
+			names, err = append(names, name), errors.Join(err, copyFile(files, former, name))
 		}
 	}
 	return a, err
+}
+
+func copyFile(to, from durable.Files, name string) error {
+	content, err := from.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return to.Replace(name, func(w io.Writer) error {
+		_, err := io.Copy(w, content)
+		return err
+	})
 }
 
 func journalName(id string) string { return journalPrefix + filepath.Base(id) + journalSuffix }
@@ -51,10 +76,10 @@ func journalName(id string) string { return journalPrefix + filepath.Base(id) + 
 func (a *Archive) find(id string) (*History, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if entry, found := a.open[id]; found || id == "" || a.dir == "" {
+	if entry, found := a.open[id]; found || id == "" || a.files == nil {
 		return entry.History, nil
 	}
-	j := &journal{path: filepath.Join(a.dir, journalName(id))}
+	j := &journal{files: a.files, name: journalName(id)}
 	h, err := j.load(id)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -65,14 +90,14 @@ func (a *Archive) find(id string) (*History, error) {
 	return h, err
 }
 
-func (a *Archive) create(start change.Position, revisions []revision) *History {
-	h := newHistory(strings.ToLower(rand.Text()[:10]), start)
+func (a *Archive) create(start change.Position, startTime uint32, revisions []revision) *History {
+	h := newHistory(strings.ToLower(rand.Text()[:10]), start, startTime)
 	for _, r := range revisions {
 		h.insert(r)
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.open[h.id] = archived{h, &journal{path: filepath.Join(a.dir, journalName(h.id))}}
+	a.open[h.id] = archived{h, &journal{files: a.files, name: journalName(h.id)}}
 	return h
 }
 
@@ -90,7 +115,7 @@ func (a *Archive) Save(cursors []change.Checkpoint) error {
 		entry, found := a.open[id]
 		switch {
 		case !found:
-		case a.dir == "":
+		case a.files == nil:
 			entry.trim(cursor)
 		default:
 			if err := entry.save(entry.History, cursor); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/canal-server/canal-server/instance/schema/model"
 	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/internal/durable"
 )
 
 var orders = model.Name{Schema: "shop", Table: "orders"}
@@ -42,8 +43,8 @@ type shelf struct {
 
 func newShelf(t *testing.T, revisions ...revision) *shelf {
 	s := &shelf{t: t, dir: t.TempDir()}
-	s.archive, _ = OpenArchive(s.dir, nil)
-	s.history = s.archive.create(at(4), revisions)
+	s.archive, _ = OpenArchive(durable.Dir(s.dir), nil, nil)
+	s.history = s.archive.create(at(4), 1700000000, revisions)
 	s.save(4)
 	return s
 }
@@ -72,7 +73,7 @@ func (s *shelf) reopenWith(content string) (err error) {
 	if err := os.WriteFile(s.path(), []byte(content), 0o600); err != nil {
 		return err
 	}
-	if s.archive, err = OpenArchive(s.dir, s.cursors(4)); err != nil {
+	if s.archive, err = OpenArchive(durable.Dir(s.dir), nil, s.cursors(4)); err != nil {
 		return err
 	}
 	history, err := s.archive.find(s.history.id)
@@ -100,7 +101,7 @@ func TestLookUpByPositionSurvivesARestart(t *testing.T) {
 }
 
 func TestFormat1(t *testing.T) {
-	const stored = `c02b7079 {"version":1,"start":{"file":"bin.000001","offset":4}}
+	const stored = `a22fecc9 {"version":1,"start":{"file":"bin.000001","offset":4},"time":1700000000}
 dd1a31ba {"name":{"schema":"shop","table":"orders"},"at":{"file":"bin.000001","offset":10},"definition":{"charset":"utf8mb4","columns":[{"name":"c10","type":"int"}]}}
 `
 	s := newShelf(t, version(orders, 10))

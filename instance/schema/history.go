@@ -19,6 +19,9 @@ import (
 type revision struct {
 	Name model.Name      `json:"name"`
 	At   change.Position `json:"at,omitzero"`
+	// Statement is the fingerprint of the DDL that made the definition, and Time its time.
+	Statement string `json:"statement,omitempty"`
+	Time      uint32 `json:"time,omitempty"`
 	// Doubts counts what the definition leaves unknown.
 	Doubts int `json:"doubts,omitempty"`
 	// Cascades repeats that member of the definition, so that all tables can be checked without decoding any.
@@ -69,15 +72,16 @@ type History struct {
 	id string
 
 	mu sync.Mutex
-	// start is the earliest position that the history covers.
-	start change.Position
+	// start is the earliest position that the history covers, and startTime its time.
+	start     change.Position
+	startTime uint32
 	// revisions are by schema, then by table, in order of position.
 	revisions map[string]map[string][]revision
 	unsaved   []revision
 }
 
-func newHistory(id string, start change.Position) *History {
-	return &History{id: id, start: start, revisions: map[string]map[string][]revision{}}
+func newHistory(id string, start change.Position, startTime uint32) *History {
+	return &History{id: id, start: start, startTime: startTime, revisions: map[string]map[string][]revision{}}
 }
 
 func (h *History) covers(at change.Position) bool {
@@ -165,6 +169,9 @@ func (h *History) forget(cursor change.Position, keep int) {
 	}
 	slices.SortFunc(behind, func(a, b revision) int { return b.At.Compare(a.At) })
 	h.start = behind[keep].At
+	for _, r := range behind[keep:] {
+		h.startTime = max(h.startTime, r.Time)
+	}
 	for schema, tables := range h.revisions {
 		for table, revisions := range tables {
 			first := inForce(revisions, h.start)
@@ -188,7 +195,7 @@ func (h *History) inForceAt(at change.Position) (all []revision) {
 	for _, tables := range h.revisions {
 		for _, revisions := range tables {
 			if r := inForce(revisions, at); len(r.Definition) > 0 {
-				r.At = change.Position{}
+				r.At, r.Statement, r.Time = change.Position{}, "", 0
 				all = append(all, r)
 			}
 		}

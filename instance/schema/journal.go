@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"os"
 
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/internal/durable"
@@ -23,7 +22,8 @@ const (
 // journal is a History's file: a header, then revisions, each a line of JSON behind its CRC-32 in hex.
 // Changes are appended, so their cost does not grow with the number of tables.
 type journal struct {
-	path string
+	files durable.Files
+	name  string
 	// lines counts the revisions in the file, and compactAt the number at which it is written anew.
 	lines, compactAt int
 	// sound is false while the file is missing or may end in half a line.
@@ -33,6 +33,7 @@ type journal struct {
 type journalHeader struct {
 	Version int             `json:"version"`
 	Start   change.Position `json:"start"`
+	Time    uint32          `json:"time"`
 }
 
 func writeLine[T journalHeader | revision](w io.Writer, value T) error {
@@ -59,7 +60,7 @@ func readLine[T journalHeader | revision](r *bufio.Reader) (value T, err error) 
 }
 
 func (j *journal) load(id string) (*History, error) {
-	file, err := os.Open(j.path)
+	file, err := j.files.Open(j.name)
 	if err != nil {
 		return nil, err
 	}
@@ -70,9 +71,9 @@ func (j *journal) load(id string) (*History, error) {
 		return nil, j.damaged(1, err)
 	}
 	if header.Version != journalVersion {
-		return nil, change.Haltf("%s has format %d, and this release reads %d; run the release that wrote it", j.path, header.Version, journalVersion)
+		return nil, change.Haltf("%s has format %d, and this release reads %d; run the release that wrote it", j.files.Describe(j.name), header.Version, journalVersion)
 	}
-	h := newHistory(id, header.Start)
+	h := newHistory(id, header.Start, header.Time)
 	for ; ; j.lines++ {
 		r, err := readLine[revision](lines)
 		// Half a line is an append that a crash cut short. No cursor was saved after it, so it will be read again.
@@ -89,7 +90,7 @@ func (j *journal) load(id string) (*History, error) {
 }
 
 func (j *journal) damaged(line int, cause error) error {
-	return change.Haltf("%s is damaged at line %d: %w; restore it, or remove it to have the definitions worked out from the source again", j.path, line, cause)
+	return change.Haltf("%s is damaged at line %d: %w; restore it, or remove it to have the definitions worked out from the source again", j.files.Describe(j.name), line, cause)
 }
 
 // planCompaction waits for the file to double, so that rewriting it costs a constant amount for each change.
@@ -105,7 +106,7 @@ func (j *journal) save(h *History, cursor change.Position) error {
 		revisions, j.lines = h.all(), 0
 		j.planCompaction(len(revisions))
 	}
-	header := journalHeader{Version: journalVersion, Start: h.start}
+	header := journalHeader{Version: journalVersion, Start: h.start, Time: h.startTime}
 	h.mu.Unlock()
 
 	writeRevisions := func(w io.Writer) error {
@@ -118,9 +119,9 @@ func (j *journal) save(h *History, cursor change.Position) error {
 	}
 	var err error
 	if rewrite {
-		err = durable.Replace(j.path, func(w io.Writer) error { return errors.Join(writeLine(w, header), writeRevisions(w)) })
+		err = j.files.Replace(j.name, func(w io.Writer) error { return errors.Join(writeLine(w, header), writeRevisions(w)) })
 	} else if len(revisions) > 0 {
-		err = durable.Append(j.path, writeRevisions)
+		err = j.files.Append(j.name, writeRevisions)
 	}
 	j.lines, j.sound = j.lines+len(revisions), err == nil
 	return err

@@ -58,7 +58,9 @@ func (t *Tracker) Resolve(ctx context.Context, seen Sighting) (*Shape, error) {
 		return nil, err
 	}
 	for other, definition := range found.initial {
-		t.history.improve(newRevision(other, seen.At, definition))
+		if definition.Unknown == "" { // or a table that does not exist yet would seem to
+			t.history.improve(newRevision(other, seen.At, definition))
+		}
 	}
 	for _, r := range found.later {
 		t.history.record(r)

@@ -14,12 +14,14 @@ type Statement struct {
 	SQL     string
 	Session ddl.Session
 	At      change.Position
-	// Failed is set when the statement ended in an error, and so may have done only part of what it says.
-	Failed bool
+	Time    uint32
 }
 
-// Statement reads a query event. It returns nil for one that only prepares or abandons a change.
+// Statement reads a query event. It returns nil for one that only prepares or abandons a change, and for other events.
 func (t *Tracker) Statement(e *raw.Event) (*Statement, error) {
+	if !e.IsStatement() {
+		return nil, nil
+	}
 	query, err := e.Query()
 	if err != nil {
 		return nil, err
@@ -32,8 +34,10 @@ func (t *Tracker) Statement(e *raw.Event) (*Statement, error) {
 	if !known || client.Name == "binary" {
 		client = utf8
 	}
-	s := &Statement{SQL: string(client.AppendUTF8(nil, query.Text)), At: e.Position(), Failed: query.Failed}
-	s.Session = ddl.Session{Server: t.dialect, Schema: Text(query.Schema), SQLMode: session.SQLMode, ExplicitTimestampDefaults: session.ExplicitTimestampDefaults}
+	s := &Statement{SQL: string(client.AppendUTF8(nil, query.Text)), At: e.Position(), Time: e.Time}
+	s.Session = ddl.Session{
+		Server: t.dialect, Schema: Text(query.Schema), SQLMode: session.SQLMode, ExplicitTimestampDefaults: session.ExplicitTimestampDefaults, Failed: query.Failed,
+	}
 	if server, known := charset.OfCollation(session.ServerCollation); known {
 		s.Session.ServerCharset = server.Name
 	}
@@ -47,6 +51,12 @@ func Text(b []byte) string { return string(utf8.AppendUTF8(nil, b)) }
 
 // Parse classifies the statement.
 func (s *Statement) Parse() *ddl.Statement { return ddl.Parse(s.SQL, s.Session) }
+
+func (s *Statement) revision(name model.Name, definition *model.Definition) revision {
+	r := newRevision(name, s.At, definition)
+	r.Statement, r.Time = s.fingerprint(), s.Time
+	return r
+}
 
 // unknowns marks every table that a statement names as unknown.
 func unknowns(parsed *ddl.Statement, server model.Server, reason string) (changes []model.Change) {

@@ -3,12 +3,12 @@ package schema
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/client"
 
-	"github.com/canal-server/canal-server/instance/binlog/raw"
 	"github.com/canal-server/canal-server/instance/schema/ddl"
 	"github.com/canal-server/canal-server/instance/schema/live"
 	"github.com/canal-server/canal-server/instance/schema/model"
@@ -22,6 +22,9 @@ const unsettled = "it was being changed while its definition was read"
 type survey struct {
 	// initial holds the definitions at the position that was asked about.
 	initial model.Definitions
+	// statements are the DDL since, and today holds what they led to.
+	statements []*Statement
+	today      model.Definitions
 	// later holds the result of each statement since.
 	later []revision
 	// blurredBy names the earliest statement that left a table's columns known by name only.
@@ -60,9 +63,13 @@ func (t *Tracker) survey(ctx context.Context, from change.Boundary, at change.Po
 				s.initial[t.dialect.Fold(parsed.Subject)] = &model.Definition{Unknown: unsettled}
 			}
 		default:
+			if s.today == nil {
+				s.today = maps.Clone(s.initial)
+			}
 			s.undo(statement, parsed)
 		}
 	}
+	s.statements = statements
 	return s, nil
 }
 
@@ -74,7 +81,7 @@ func (t *Tracker) statementsBetween(ctx context.Context, from change.Boundary, e
 		if err != nil {
 			return nil, err
 		}
-		if e.Type != raw.TypeQuery || e.Control != raw.NoControl {
+		if !e.IsStatement() {
 			if e.Closes && e.End().Compare(end) >= 0 {
 				break
 			}
@@ -94,15 +101,12 @@ func (t *Tracker) statementsBetween(ctx context.Context, from change.Boundary, e
 func (s *survey) undo(statement *Statement, parsed *ddl.Statement) {
 	obstacle := fmt.Sprintf("the later statement %q at %s cannot be undone", excerpt(statement.SQL), statement.At)
 	changes := parsed.Undo(s.initial)
-	if statement.Failed {
-		changes = unknowns(parsed, statement.Session.Server, obstacle)
-	}
 	var inherited []string
 	for _, c := range changes {
 		switch after := s.initial[c.Name]; {
 		case after == nil:
 		case after.Unknown == "":
-			s.later = append(s.later, newRevision(c.Name, statement.At, after))
+			s.later = append(s.later, statement.revision(c.Name, after))
 		default:
 			inherited = append(inherited, after.Unknown)
 		}
@@ -117,6 +121,14 @@ func (s *survey) undo(statement *Statement, parsed *ddl.Statement) {
 		}
 	}
 	s.initial.Update(changes)
+}
+
+func (s *survey) revisions() []revision {
+	revisions := s.later
+	for name, definition := range s.initial {
+		revisions = append(revisions, newRevision(name, change.Position{}, definition))
+	}
+	return revisions
 }
 
 // whyMissing explains a table that the survey did not find.

@@ -1,13 +1,16 @@
 package schema
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
 
+	"github.com/canal-server/canal-server/instance/binlog/raw"
 	"github.com/canal-server/canal-server/instance/schema/ddl"
 	"github.com/canal-server/canal-server/instance/schema/live"
 	"github.com/canal-server/canal-server/instance/schema/model"
@@ -43,39 +46,60 @@ func Track(ctx context.Context, server *source.Server, at *change.Checkpoint, pr
 		return nil, err
 	}
 	known, err := t.Archive.find(previous.History)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case known != nil && at.Source == previous.Source && known.covers(at.Position) && notAfter(at.Boundary, previous.Boundary):
-		t.history = known
-	case known != nil && at.GTID != "" && at.GTID == previous.GTID:
-		// The same transactions in another binlog: the same definitions, at other positions.
-		t.history = t.Archive.create(change.Position{}, known.inForceAt(previous.Position))
-	default:
-		if t.history, err = t.newHistory(ctx, at.Boundary); err != nil {
+	}
+	if known != nil {
+		if err := t.carryOn(ctx, known, at, previous); err != nil {
 			return nil, err
 		}
+	}
+	if t.history == nil {
+		t.Log.Info("no schema history covers the start: reading the definitions and looking ahead for DDL")
+		found, err := t.survey(ctx, at.Boundary, change.Position{})
+		if err != nil {
+			return nil, err
+		}
+		if known != nil && previous.Source != at.Source && at.Time <= previous.Time {
+			found.inherit(known, previous.Reached())
+		}
+		t.history = t.Archive.create(at.Position, timeOf(at.Boundary), found.revisions())
 	}
 	at.History = t.history.id
 	return t, nil
 }
 
+// carryOn sets the history if the known one serves, or can be made to.
+func (t *Tracker) carryOn(ctx context.Context, known *History, at *change.Checkpoint, previous change.Checkpoint) error {
+	switch {
+	case at.Source == previous.Source && known.covers(at.Position) && notAfter(at.Boundary, previous.Boundary):
+		t.history = known
+	case at.GTID != "" && at.GTID == previous.GTID:
+		// The same transactions in another binlog: the same definitions, at other positions.
+		t.history = t.Archive.create(change.Position{}, timeOf(at.Boundary), known.inForceAt(previous.Position))
+	default:
+		// Canal or an operator has moved the cursor on, so the DDL in between is read now.
+		t.history = known
+		reached, err := t.server.Between(ctx, previous, at.Boundary, func(e *raw.Event) error {
+			statement, err := t.Statement(e)
+			if statement != nil {
+				t.Apply(statement, statement.Parse())
+			}
+			return err
+		})
+		if at.Boundary = reached; errors.Is(err, source.ErrNotBefore) {
+			t.history, err = nil, nil
+		}
+		return err
+	}
+	return nil
+}
+
+func timeOf(start change.Boundary) uint32 { return cmp.Or(start.Time, uint32(time.Now().Unix())) }
+
 // notAfter also looks at the files' ages, because a reset binlog uses its positions again.
 func notAfter(a, b change.Boundary) bool {
 	return a.File != "" && a.Compare(b.Position) <= 0 && a.FileCreated <= b.FileCreated
-}
-
-func (t *Tracker) newHistory(ctx context.Context, from change.Boundary) (*History, error) {
-	t.Log.Info("no schema history covers the start: reading the definitions and looking ahead for DDL")
-	found, err := t.survey(ctx, from, change.Position{})
-	if err != nil {
-		return nil, err
-	}
-	revisions := found.later
-	for name, definition := range found.initial {
-		revisions = append(revisions, newRevision(name, change.Position{}, definition))
-	}
-	return t.Archive.create(from.Position, revisions), nil
 }
 
 // Apply records what a statement does, and returns the tables whose definitions may have changed.
@@ -84,16 +108,13 @@ func (t *Tracker) Apply(statement *Statement, parsed *ddl.Statement) []model.Nam
 		return nil
 	}
 	changes := parsed.Apply(t.history.before(statement.At))
-	place := fmt.Sprintf("%q at %s", excerpt(statement.SQL), statement.At)
-	switch {
-	case statement.Failed:
-		changes = unknowns(parsed, t.dialect, "the statement "+place+" failed part of the way")
-	case parsed.Err != nil:
-		t.Log.Warn("a statement cannot be parsed; its tables will be looked up when their rows come", "statement", place, "tables", parsed.Tables)
+	if parsed.Err != nil {
+		t.Log.Warn("a statement cannot be parsed; its tables will be looked up when their rows come",
+			"statement", excerpt(statement.SQL), "position", statement.At, "tables", parsed.Tables)
 	}
 	var touched []model.Name
 	for _, c := range changes {
-		t.history.record(newRevision(c.Name, statement.At, c.Definition))
+		t.history.record(statement.revision(c.Name, c.Definition))
 		touched = append(touched, c.Name)
 	}
 	for _, name := range parsed.Tables { // looking ahead may have learned more than Apply could

@@ -31,14 +31,14 @@ type Dump struct {
 }
 
 // Follow reads the binlog from a boundary and then waits for more. A replicaID of zero is generated.
-func (s *Server) Follow(ctx context.Context, from change.Boundary, replicaID uint32) (*Dump, error) {
-	return s.dump(ctx, from, replicaID, 0)
+func (s *Server) Follow(ctx context.Context, from change.Boundary, replicaID uint32, meter *Meter) (*Dump, error) {
+	return s.dump(ctx, from, replicaID, 0, meter)
 }
 
 // Scan yields the events from a boundary to the present end of the binlog. An error is the last thing yielded.
 func (s *Server) Scan(ctx context.Context, from change.Boundary) iter.Seq2[*raw.Event, error] {
 	return func(yield func(*raw.Event, error) bool) {
-		d, err := s.dump(ctx, from, 0, dumpStopAtEnd)
+		d, err := s.dump(ctx, from, 0, dumpStopAtEnd, new(Meter))
 		if err != nil {
 			yield(nil, err)
 			return
@@ -59,7 +59,10 @@ func (s *Server) Scan(ctx context.Context, from change.Boundary) iter.Seq2[*raw.
 	}
 }
 
-func (s *Server) dump(ctx context.Context, from change.Boundary, replicaID uint32, flags uint16) (*Dump, error) {
+func (s *Server) dump(ctx context.Context, from change.Boundary, replicaID uint32, flags uint16, meter *Meter) (*Dump, error) {
+	if from.Offset > math.MaxUint32 {
+		from.GTID = "" // offsets past 4 GiB can be told only by reading the file from its head
+	}
 	if replicaID == 0 {
 		replicaID = 1<<30 + rand.Uint32N(1<<30) // far from the small ids that people pick
 	}
@@ -71,7 +74,7 @@ func (s *Server) dump(ctx context.Context, from change.Boundary, replicaID uint3
 		c.close()
 		return nil, fmt.Errorf("ask %s for its binlog: %w", s.options.Address, err)
 	}
-	frames := &packets{socket: c.Conn.Conn.Conn, timeout: s.options.Timeout, asError: c.HandleErrorPacket, buffer: make([]byte, readBufferSize)}
+	frames := &packets{meter: meter, socket: c.Conn.Conn.Conn, timeout: s.options.Timeout, asError: c.HandleErrorPacket, buffer: make([]byte, readBufferSize)}
 	explain := func(err error) error { return s.explain(ctx, err, from) }
 	return &Dump{events: raw.NewReader(frames), from: from, explain: explain, conn: c}, nil
 }

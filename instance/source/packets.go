@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -20,6 +21,7 @@ const (
 type packets struct {
 	socket  net.Conn
 	timeout time.Duration
+	meter   *Meter
 	// asError turns the server's error packet into an error.
 	asError func([]byte) error
 
@@ -122,12 +124,26 @@ func (p *packets) fill(size int) error {
 
 // Read reads the socket. Heartbeats arrive well within the timeout, so silence means a dead link.
 func (p *packets) Read(into []byte) (int, error) {
-	if err := p.socket.SetReadDeadline(time.Now().Add(p.timeout)); err != nil {
+	now := time.Now()
+	if err := p.socket.SetReadDeadline(now.Add(p.timeout)); err != nil {
 		return 0, err
 	}
+	p.meter.waitingSince.CompareAndSwap(nil, &now)
 	n, err := p.socket.Read(into)
+	if p.meter.Bytes.Add(int64(n)); err != nil || !isHeartbeat(into[:n]) {
+		p.meter.waitingSince.Store(nil)
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = fmt.Errorf("the source has been silent for %s, heartbeats included", p.timeout)
+	}
 	if errors.Is(err, io.EOF) {
 		err = errors.New("the source closed the connection")
 	}
 	return n, err
+}
+
+// isHeartbeat reports whether bytes are one heartbeat, which does not end an idle spell.
+func isHeartbeat(received []byte) bool {
+	const typeAt, heartbeat = packetHeaderSize + 1 + 4, 27
+	return len(received) > typeAt && len(received) == packetHeaderSize+packetSize(received) && received[typeAt] == heartbeat
 }

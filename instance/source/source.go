@@ -99,7 +99,13 @@ func withConn[T any](ctx context.Context, s *Server, use func(*conn) (T, error))
 type conn struct {
 	*client.Conn
 	serverID string
-	close    func()
+	// abort ends it from any goroutine.
+	abort func()
+}
+
+func (c *conn) close() {
+	_ = c.Quit() // only spares the server's log a warning
+	c.abort()
 }
 
 func (s *Server) connect(ctx context.Context) (*conn, error) {
@@ -144,10 +150,7 @@ func (s *Server) login(ctx context.Context, config *tls.Config) (_ *conn, err er
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{Conn: session, close: func() {
-		_ = session.Quit() // only spares the server's log a warning
-		cancel()
-	}}
+	c := &conn{Conn: session, abort: cancel}
 	identity := "SELECT CONCAT(@@server_id, '/', @@server_uuid)"
 	if c.isMariaDB() {
 		identity = "SELECT @@server_id"

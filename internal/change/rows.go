@@ -21,11 +21,13 @@ type RowReader struct {
 	// Before and After are the current row. An insert's Before and a delete's After have no columns.
 	Before, After Image
 
+	// Count is the number of rows that Next has found since Open.
+	Count int
+
 	table   *Table
 	data    []byte
 	at      int
 	partial bool
-	started bool
 	err     error
 	// The first row starts at headSize, the current one at rowStart, and its after image at afterStart.
 	headSize, rowStart, afterStart int
@@ -101,7 +103,7 @@ func (r *RowReader) Unread() int { return len(r.data) - r.at }
 
 // Open starts on an Insert, Update or Delete.
 func (r *RowReader) Open(ev *Event) {
-	r.table, r.data, r.at, r.partial, r.started, r.err = ev.Table, ev.Rows, 0, ev.PartialJSON, false, nil
+	r.table, r.data, r.at, r.partial, r.Count, r.err = ev.Table, ev.Rows, 0, ev.PartialJSON, 0, nil
 	count, rest, ok := cutPacked(ev.Rows)
 	if !ok || count != uint64(len(r.table.fields)) {
 		r.fail(fmt.Errorf("%w: the event has %d columns and the definition %d", ErrMalformed, count, len(r.table.fields)))
@@ -143,10 +145,10 @@ func (im *Image) open(r *RowReader, logged bool) {
 func (r *RowReader) Next() bool {
 	// A row with no columns takes no bytes, so an event that has nothing else stands for one such row.
 	empty := r.Before.count+r.After.count == 0
-	if r.err != nil || r.Unread() == 0 && (r.started || !empty) {
+	if r.err != nil || r.Unread() == 0 && (r.Count > 0 || !empty) {
 		return false
 	}
-	r.started, r.rowStart = true, r.at
+	r.Count, r.rowStart = r.Count+1, r.at
 	r.Before.read()
 	if r.afterStart = r.at; r.partial {
 		r.readPartial()

@@ -7,6 +7,7 @@
 package config
 
 import (
+	"crypto/tls"
 	"net/netip"
 	"time"
 )
@@ -34,6 +35,10 @@ type Server struct {
 	// PasswordHash is SHA1(SHA1(password)), or nil.
 	PasswordHash []byte
 
+	// TLS is nil for a plain client port.
+	TLS     *tls.Config
+	Cluster Cluster
+
 	AutoScan     bool
 	ScanInterval time.Duration
 
@@ -58,10 +63,12 @@ type Instance struct {
 	Mode string
 	MQ   MQ
 
-	Source Source
-	Start  Start
-	Filter Filter
-	Buffer Buffer
+	Source    Source
+	Standby   Standby
+	Detecting Detecting
+	Start     Start
+	Filter    Filter
+	Buffer    Buffer
 	// TimeZone is the zone in which TIMESTAMP values are shown.
 	TimeZone *time.Location
 

@@ -121,21 +121,22 @@ func timeZone(field **time.Location) value {
 	})
 }
 
-func cursorStore(inMemory *bool) value {
+// The places for cursors, by the names of Canal's Spring XML files.
+const storeFile, storeMemory, storeZooKeeper = "file", "memory", "default"
+
+func cursorStore(field *string) value {
 	parse := func(text string) (string, error) {
 		file := path.Base(strings.ReplaceAll(strings.ToLower(text), ":", "/"))
 		store := strings.TrimSuffix(file, "-instance.xml")
 		switch store {
-		case "file", "memory":
+		case storeFile, storeMemory, storeZooKeeper:
 			return store, nil
-		case "default":
-			return "", errors.New("default-instance.xml keeps cursors in ZooKeeper, which is not supported; use file-instance.xml, and set a start position")
 		case "group":
 			return "", errors.New("group-instance.xml merges several sources, which is not supported; give each source a destination of its own")
 		}
-		return "", errors.New("this only chooses where cursors are kept, and no Spring XML is read; choose file-instance.xml or memory-instance.xml")
+		return "", errors.New("this only chooses where cursors are kept, and no Spring XML is read; choose file-instance.xml, memory-instance.xml or default-instance.xml")
 	}
-	return typed(parse, func(store string) error { *inMemory = store == "memory"; return nil })
+	return typed(parse, func(store string) error { *field = store; return nil })
 }
 
 func (d *draft) path(field *string) value {

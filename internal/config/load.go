@@ -57,9 +57,12 @@ func (r *resolver) finishServer() error {
 	if err != nil {
 		return err
 	}
+	if s.TLS, err = r.clientPortTLS(); err != nil {
+		return err
+	}
 	r.warnOfDestinations(running)
 	r.warnOfUnknownKeys(running)
-	return nil
+	return r.finishCluster()
 }
 
 func (r *resolver) warnOfDestinations(running []string) {
@@ -101,7 +104,7 @@ func (s *Server) Instance(name string) (*Instance, error) {
 		return nil, err
 	}
 	r := &resolver{layers: s.instanceLayers(name, file, serverFile), home: file}
-	r.server.Dir = s.Dir
+	r.server.Dir, r.server.Cluster = s.Dir, s.Cluster
 	r.instance = Instance{Name: name, Dir: filepath.Join(s.Dir, name)}
 	if err := r.resolve(false); err != nil {
 		return nil, err
@@ -139,7 +142,7 @@ func (r *resolver) finishInstance() (err error) {
 	if in.Start.GTIDSet != "" && !in.Start.ByGTID {
 		r.warn(keyGTIDSet, "has no effect unless the source is followed by GTID; turn that on too")
 	}
-	if !r.cursorsInMemory {
+	if r.cursorStore != storeMemory {
 		in.DataDir = filepath.Join(r.dataDir, in.Name)
 	}
 	if r.druid {
@@ -152,8 +155,10 @@ func (r *resolver) finishInstance() (err error) {
 	} else if err := r.finishMQ(); err != nil {
 		return err
 	}
-	in.Source.TLS, err = r.sourceTLS()
-	return err
+	if in.Source.TLS, err = r.sourceTLS(r.tls, in.Source.Address); err != nil {
+		return err
+	}
+	return r.finishFailover()
 }
 
 func readServerFile(dir string) (*layer, error) {

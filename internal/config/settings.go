@@ -42,15 +42,16 @@ type draft struct {
 	server   Server
 	instance Instance
 
-	confDir, dataDir string
-	expanded         []string
-	cursorsInMemory  bool
-	druid            bool
-	druidKey         string
-	aliyunKey, rdsID string
-	tls              tlsDraft
-	flat             bool
-	kafka            kafkaDraft
+	confDir, dataDir         string
+	expanded                 []string
+	cursorStore              string
+	druid                    bool
+	druidKey                 string
+	aliyunKey, rdsID         string
+	tls, standbyTLS, portTLS tlsDraft
+	clusterFlushPeriod       time.Duration
+	flat                     bool
+	kafka                    kafkaDraft
 }
 
 // Keys that code beyond the table refers to.
@@ -63,8 +64,6 @@ const (
 	keyDBUser       = "canal.instance.dbUsername"
 	keyDBPassword   = "canal.instance.dbPassword"
 	keyDruidKey     = "canal.instance.pwdPublicKey"
-	keyTrustStore   = "canal.instance.master.trustCertificateKeyStoreUrl"
-	keyClientStore  = "canal.instance.master.clientCertificateKeyStoreUrl"
 	keyOffset       = "canal.instance.master.position"
 	keyGTIDSet      = "canal.instance.master.gtid"
 	keyRDSInstance  = "canal.instance.rds.instanceId"
@@ -74,7 +73,7 @@ const (
 
 // settings returns the table, with each row's parser aimed at a field of d.
 func (d *draft) settings() []setting {
-	return slices.Concat(d.coreSettings(), d.mqSettings(), d.kafkaSecuritySettings())
+	return slices.Concat(d.coreSettings(), d.tlsSettings(&d.tls, "master", "source"), d.portTLSSettings(), d.standbySettings(), d.clusterSettings(), d.mqSettings(), d.kafkaSecuritySettings())
 }
 
 func (d *draft) coreSettings() []setting {
@@ -95,7 +94,7 @@ func (d *draft) coreSettings() []setting {
 		},
 		{
 			key: "canal.metrics.pull.port", toml: "metrics_port", scope: serverScope, fallback: "11112", value: integerOrOff(&s.MetricsPort, math.MaxUint16),
-			doc: "Port set aside for metrics; 0 turns it off.",
+			doc: "Port for metrics and health; 0 turns it off.",
 		},
 		{
 			key: "canal.allowed.peers", toml: "allowed_peers", scope: serverScope, value: networks(&s.AllowedPeers),
@@ -139,8 +138,8 @@ func (d *draft) coreSettings() []setting {
 			doc: "Zone in which TIMESTAMP values are shown, such as `Asia/Shanghai` or `+08:00`; `Local` is the process's.",
 		},
 		{
-			key: "canal.instance.global.spring.xml", toml: "state.store", scope: globalScope, fallback: "file", value: cursorStore(&d.cursorsInMemory),
-			doc: "Where cursors are kept: `file` or `memory`, or the Spring XML file named after one.",
+			key: keyCursorStore, toml: "state.store", scope: globalScope, fallback: "file", value: cursorStore(&d.cursorStore),
+			doc: "Where cursors are kept: `file` or `memory`, or the Spring XML file named after one. In a cluster they are always in ZooKeeper.",
 		},
 		{
 			key: keyDataDir, toml: "state.dir", fallback: stockConfDir, value: d.path(&d.dataDir),
@@ -186,31 +185,6 @@ func (d *draft) coreSettings() []setting {
 		{
 			key: "canal.instance.binlog.image", toml: "source.row_images", fallback: "FULL,MINIMAL,NOBLOB", value: subset(&source.Images, "FULL", "MINIMAL", "NOBLOB"),
 			doc: "Values of `binlog_row_image` to accept.",
-		},
-
-		{
-			key: "canal.instance.master.sslMode", toml: "source.tls.mode", fallback: tlsDisabled, value: choice(&d.tls.mode, tlsDisabled, tlsPreferred, tlsRequired, tlsVerifyCA, tlsVerifyIdentity),
-			doc: "`DISABLED`, `PREFERRED`, `REQUIRED`, `VERIFY_CA` (checks the chain) or `VERIFY_IDENTITY` (and the host name).",
-		},
-		{
-			key: "canal.instance.master.tlsVersions", toml: "source.tls.versions", fallback: "TLSv1.2,TLSv1.3", value: tlsVersions(&d.tls.versions),
-			doc: "Protocol versions; all from the lowest to the highest are allowed.",
-		},
-		{
-			key: keyTrustStore, toml: "source.tls.trust_store", value: d.fileURL(&d.tls.trustStore),
-			doc: "Authorities to trust in place of the system's: the path or `file:` URL of a JKS, PKCS12 or PEM file.",
-		},
-		{
-			key: "canal.instance.master.trustCertificateKeyStorePassword", toml: "source.tls.trust_store_password", value: password(&d.tls.trustPassword),
-			doc: "Password of the trust store.",
-		},
-		{
-			key: keyClientStore, toml: "source.tls.key_store", value: d.fileURL(&d.tls.keyStore),
-			doc: "The client's certificate and private key, together in one such file.",
-		},
-		{
-			key: "canal.instance.master.clientCertificateKeyStorePassword", toml: "source.tls.key_store_password", value: password(&d.tls.keyPassword),
-			doc: "Password of the key store and of its key.",
 		},
 
 		{
@@ -321,10 +295,6 @@ func (d *draft) coreSettings() []setting {
 		},
 
 		{
-			key: "canal.zkServers", scope: serverScope, refused: true,
-			doc: "ZooKeeper.",
-		},
-		{
 			key: "canal.admin.manager", scope: serverScope, refused: true,
 			doc: "Taking settings from canal-admin.",
 		},
@@ -335,10 +305,6 @@ func (d *draft) coreSettings() []setting {
 		{
 			key: "canal.instance.global.mode", scope: globalScope, fallback: "spring", refused: true,
 			doc: "Manager mode.",
-		},
-		{
-			key: "canal.instance.standby.address", refused: true,
-			doc: "A standby source.",
 		},
 		{
 			key: "canal.instance.multi.stream.on", fallback: "false", refused: true,
@@ -365,17 +331,17 @@ var unneeded = []struct {
 	{"The login needs no database", []string{"canal.instance.defaultDatabaseName"}},
 	{"A key store's format is recognised from its content", []string{
 		"canal.instance.master.trustCertificateKeyStoreType", "canal.instance.master.clientCertificateKeyStoreType",
+		"canal.instance.standby.trustCertificateKeyStoreType", "canal.instance.standby.clientCertificateKeyStoreType",
 		"kafka.ssl.truststore.type", "kafka.ssl.keystore.type",
 	}},
 	{"Tuning of Canal's internals", []string{
 		"canal.id", "canal.socketChannel", "canal.instance.transaction.size", "canal.instance.memory.rawEntry",
 		"canal.instance.network.receiveBufferSize", "canal.instance.network.sendBufferSize", "canal.instance.parser.*",
 	}},
-	{"Used only with a standby or a group of sources", []string{
-		"canal.instance.detecting.*", "canal.instance.standby.*",
+	{"Canal never reads it", []string{"canal.instance.standby.gtid"}},
+	{"Used only with a group of sources", []string{
 		"canal.instance.master1.*", "canal.instance.master2.*", "canal.instance.standby1.*", "canal.instance.standby2.*",
 	}},
-	{"Used only with ZooKeeper", []string{"canal.register.ip", "canal.zookeeper.flush.period"}},
 	{"Used only with canal-admin; no admin port opens", []string{
 		"canal.admin.*", "canal.manager.jdbc.*", "canal.instance.global.manager.address",
 	}},

@@ -27,10 +27,78 @@ const (
 )
 
 type tlsDraft struct {
+	// role is the part of its keys that says which source it is for.
+	role                      string
 	mode                      string
 	versions                  []uint16
 	trustStore, trustPassword string
 	keyStore, keyPassword     string
+}
+
+func (t tlsDraft) key(name string) string { return instancePrefix + t.role + "." + name }
+
+const (
+	trustStoreName = "trustCertificateKeyStoreUrl"
+	keyStoreName   = "clientCertificateKeyStoreUrl"
+
+	keyPortKeyStore   = "canal.tls.keyStore"
+	keyPortTrustStore = "canal.tls.trustStore"
+)
+
+func (d *draft) tlsSettings(t *tlsDraft, role, table string) []setting {
+	t.role, table = role, table+".tls."
+	return []setting{
+		{
+			key: t.key("sslMode"), toml: table + "mode", fallback: tlsDisabled, value: choice(&t.mode, tlsDisabled, tlsPreferred, tlsRequired, tlsVerifyCA, tlsVerifyIdentity),
+			doc: "`DISABLED`, `PREFERRED`, `REQUIRED`, `VERIFY_CA` (checks the chain) or `VERIFY_IDENTITY` (and the host name). A standby without it uses the source's TLS settings.",
+		},
+		{
+			key: t.key("tlsVersions"), toml: table + "versions", fallback: "TLSv1.2,TLSv1.3", value: tlsVersions(&t.versions),
+			doc: "Protocol versions; all from the lowest to the highest are allowed.",
+		},
+		{
+			key: t.key(trustStoreName), toml: table + "trust_store", value: d.fileURL(&t.trustStore),
+			doc: "Authorities to trust in place of the system's: the path or `file:` URL of a JKS, PKCS12 or PEM file.",
+		},
+		{key: t.key("trustCertificateKeyStorePassword"), toml: table + "trust_store_password", value: password(&t.trustPassword), doc: "Password of the trust store."},
+		{key: t.key(keyStoreName), toml: table + "key_store", value: d.fileURL(&t.keyStore), doc: "The client's certificate and private key, together in one such file."},
+		{key: t.key("clientCertificateKeyStorePassword"), toml: table + "key_store_password", value: password(&t.keyPassword), doc: "Password of the key store and of its key."},
+	}
+}
+
+func (d *draft) portTLSSettings() []setting {
+	t := &d.portTLS
+	return []setting{
+		{
+			key: keyPortKeyStore, toml: "tls.key_store", scope: serverScope, value: d.path(&t.keyStore),
+			doc: "Serve the client port over TLS, with the certificate and key in this JKS, PKCS12 or PEM file. Stock clients then need a TLS proxy.",
+		},
+		{key: "canal.tls.keyStorePassword", toml: "tls.key_store_password", scope: serverScope, value: password(&t.keyPassword), doc: "Its password."},
+		{key: keyPortTrustStore, toml: "tls.trust_store", scope: serverScope, value: d.path(&t.trustStore), doc: "Demand a client certificate from one of these authorities."},
+		{key: "canal.tls.trustStorePassword", toml: "tls.trust_store_password", scope: serverScope, value: password(&t.trustPassword), doc: "Its password."},
+	}
+}
+
+func (r *resolver) clientPortTLS() (*tls.Config, error) {
+	t := r.portTLS
+	if t.keyStore == "" {
+		if t.trustStore != "" {
+			return nil, r.entry(keyPortTrustStore).fail(errors.New("needs TLS; set " + keyPortKeyStore + " too"))
+		}
+		return nil, nil
+	}
+	identity, err := keystore.Identity(t.keyStore, t.keyPassword, t.keyPassword)
+	if err != nil {
+		return nil, r.entry(keyPortKeyStore).fail(err)
+	}
+	config := &tls.Config{Certificates: []tls.Certificate{identity}}
+	if t.trustStore != "" {
+		config.ClientAuth = tls.RequireAndVerifyClientCert
+		if config.ClientCAs, err = keystore.Roots(t.trustStore, t.trustPassword); err != nil {
+			return nil, r.entry(keyPortTrustStore).fail(err)
+		}
+	}
+	return config, nil
 }
 
 func tlsVersions(field *[]uint16) value {
@@ -45,16 +113,15 @@ func tlsVersions(field *[]uint16) value {
 	})
 }
 
-func (r *resolver) sourceTLS() (TLS, error) {
-	d := r.tls
+func (r *resolver) sourceTLS(d tlsDraft, address string) (TLS, error) {
 	verifies := d.mode == tlsVerifyCA || d.mode == tlsVerifyIdentity
 	if d.trustStore != "" && !verifies {
-		r.warn(keyTrustStore, "has no effect in TLS mode "+d.mode+"; choose VERIFY_CA or VERIFY_IDENTITY to check the source's certificate")
+		r.warn(d.key(trustStoreName), "has no effect in TLS mode "+d.mode+"; choose VERIFY_CA or VERIFY_IDENTITY to check the source's certificate")
 	}
 	if d.mode == tlsDisabled {
 		return TLS{}, nil
 	}
-	host, _, _ := net.SplitHostPort(r.instance.Source.Address)
+	host, _, _ := net.SplitHostPort(address)
 	config := &tls.Config{ServerName: host, InsecureSkipVerify: d.mode != tlsVerifyIdentity}
 	if len(d.versions) > 0 {
 		config.MinVersion, config.MaxVersion = slices.Min(d.versions), slices.Max(d.versions)
@@ -62,14 +129,14 @@ func (r *resolver) sourceTLS() (TLS, error) {
 	if d.trustStore != "" && verifies {
 		roots, err := keystore.Roots(d.trustStore, d.trustPassword)
 		if err != nil {
-			return TLS{}, r.entry(keyTrustStore).fail(err)
+			return TLS{}, r.entry(d.key(trustStoreName)).fail(err)
 		}
 		config.RootCAs = roots
 	}
 	if d.keyStore != "" {
 		identity, err := keystore.Identity(d.keyStore, d.keyPassword, d.keyPassword)
 		if err != nil {
-			return TLS{}, r.entry(keyClientStore).fail(err)
+			return TLS{}, r.entry(d.key(keyStoreName)).fail(err)
 		}
 		config.Certificates = []tls.Certificate{identity}
 	}

@@ -36,9 +36,15 @@ func text(field *string) value {
 	return parsed(field, func(s string) (string, error) { return s, nil })
 }
 
-func password(field *string) value {
+func verbatim(field *string) value {
 	v := text(field)
-	v.secret, v.verbatim = true, true
+	v.verbatim = true
+	return v
+}
+
+func password(field *string) value {
+	v := verbatim(field)
+	v.secret = true
 	return v
 }
 

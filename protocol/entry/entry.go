@@ -46,6 +46,9 @@ func (e *Encoder) Append(dst []byte, ev *change.Event) ([]byte, error) {
 	return dst, nil
 }
 
+// Rows is the number of rows in the last row change appended.
+func (e *Encoder) Rows() int { return e.rows.Count }
+
 // Size is the length of the Entry that wrapped starts with, without the tag and length that Append puts before it.
 // It is zero if wrapped is empty.
 func Size(wrapped []byte) int {

@@ -5,20 +5,45 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
 	"github.com/canal-server/canal-server/instance"
 )
 
-// Statuses reports on each destination, by name.
-type Statuses func() map[string]instance.Status
+// Report is what is known of one destination.
+type Report struct {
+	instance.Status
+	BatchMode  string `json:"-"`
+	BufferSize int    `json:"-"`
+}
+
+// Reports gives each destination's report, by name.
+type Reports func() map[string]Report
+
+// Options are where the answers come from.
+type Options struct {
+	Reports  Reports
+	Requests *Requests
+	// Unready says why the server as a whole cannot work now, if it cannot.
+	Unready func() error
+}
 
 // Serve answers requests until ctx ends.
-func Serve(ctx context.Context, listener net.Listener, statuses Statuses) error {
+func Serve(ctx context.Context, listener net.Listener, options Options) error {
+	registry, r := prometheus.NewRegistry(), options.Requests
+	registry.MustRegister(options.Reports, r.packets, r.empty, r.bytes, r.errors, r.latency,
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collectors.NewGoCollector())
 	routes := http.NewServeMux()
-	routes.HandleFunc("GET /healthz", statuses.serveHealth)
+	routes.Handle("GET /", promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true})) // Canal answers at any path
+	routes.HandleFunc("GET /healthz", options.serveHealth)
+	routes.HandleFunc("GET /readyz", options.serveReadiness)
 	server := &http.Server{Handler: routes, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10}
 	context.AfterFunc(ctx, func() { server.Close() })
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -28,20 +53,29 @@ func Serve(ctx context.Context, listener net.Listener, statuses Statuses) error 
 }
 
 type health struct {
-	Healthy      bool                       `json:"healthy"`
-	Destinations map[string]instance.Status `json:"destinations"`
+	Healthy      bool              `json:"healthy"`
+	Destinations map[string]Report `json:"destinations"`
 }
 
-func (statuses Statuses) serveHealth(w http.ResponseWriter, _ *http.Request) {
-	report := health{Healthy: true, Destinations: statuses()}
-	for _, status := range report.Destinations {
-		report.Healthy = report.Healthy && status.Fault() == ""
+func (o Options) serveHealth(w http.ResponseWriter, _ *http.Request) {
+	answer := health{Healthy: true, Destinations: o.Reports()}
+	for _, report := range answer.Destinations {
+		answer.Healthy = answer.Healthy && report.Error == ""
 	}
 	w.Header().Set("Content-Type", "application/json")
-	if !report.Healthy {
+	if !answer.Healthy {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}
 	body := json.NewEncoder(w)
 	body.SetIndent("", "  ")
-	_ = body.Encode(report) // fails only if the caller has gone
+	_ = body.Encode(answer) // fails only if the caller has gone
+}
+
+// serveReadiness ignores single destinations, so that one's fault never takes the others out of a load balancer.
+func (o Options) serveReadiness(w http.ResponseWriter, _ *http.Request) {
+	if err := o.Unready(); err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ready")
 }

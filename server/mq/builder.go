@@ -25,6 +25,7 @@ type Content struct {
 type batch struct {
 	messages []Message
 	bytes    []byte
+	rows     int64
 	// letters are notes for the dead-letter topic, which no format wraps.
 	letters []Message
 }
@@ -157,7 +158,9 @@ func (b *builder) emit(ctx context.Context, ev *change.Event, to *target, partit
 		return change.Haltf("%s belongs on partition %d of topic %s, which has %d; add partitions until it has %d, or lower canal.mq.partitionsNum, and restart",
 			b.describe(ev), partition, to.topic, to.limits.Partitions, to.partitions)
 	case m.size() <= to.limits.MaxSize:
-		b.batch.messages = append(b.batch.messages, m)
+		if b.batch.messages = append(b.batch.messages, m); ev.Table != nil {
+			b.batch.rows += int64(b.encoder.Rows())
+		}
 		return nil
 	}
 	b.batch.bytes = b.batch.bytes[:start]

@@ -23,6 +23,8 @@ type encoder interface {
 	begin(batchID int64)
 	// Append appends an event's value, or nothing if the format has none for it.
 	Append(dst []byte, ev *change.Event) ([]byte, error)
+	// Rows counts those of the last row change appended.
+	Rows() int
 	// finish may rewrite the batch's messages, making each at most slack bytes longer.
 	finish(b *batch, limits func(topic string) int)
 }

@@ -30,16 +30,18 @@ const (
 type Pump struct {
 	Router  *Router
 	Content Content
-	Connect func(context.Context) (Broker, error)
+	// Connect must check lease before each write to the broker, since its client may hold messages for a long time.
+	Connect func(ctx context.Context, lease func() error) (Broker, error)
 	// BrokerKeepsCursor means that the instance must be left for Run to start, once the broker has said where to go on.
 	BrokerKeepsCursor bool
 	Log               *slog.Logger
 }
 
 // Run pumps until ctx ends or a fault that cannot heal. It subscribes as Canal's does, so both modes share one cursor.
-func (p *Pump) Run(ctx context.Context, in *instance.Instance) {
+// Nothing is sent once lease fails.
+func (p *Pump) Run(ctx context.Context, in *instance.Instance, lease func() error) {
 	retry.While(ctx, func() (again bool) {
-		err := p.connection(ctx, in)
+		err := p.connection(ctx, in, lease)
 		switch {
 		case ctx.Err() != nil:
 			return false
@@ -53,8 +55,8 @@ func (p *Pump) Run(ctx context.Context, in *instance.Instance) {
 	})
 }
 
-func (p *Pump) connection(ctx context.Context, in *instance.Instance) error {
-	broker, err := p.Connect(ctx)
+func (p *Pump) connection(ctx context.Context, in *instance.Instance, lease func() error) error {
+	broker, err := p.Connect(ctx, lease)
 	if err != nil {
 		return err
 	}
@@ -71,7 +73,7 @@ func (p *Pump) connection(ctx context.Context, in *instance.Instance) error {
 		return err
 	}
 	f := &flow{
-		in: in, log: p.Log, broker: broker, consumer: subscription.Attach(),
+		in: in, lease: lease, log: p.Log, broker: broker, consumer: subscription.Attach(),
 		spare: make(chan *batch, batchesInFlight), sent: make(chan sentBatch, batchesInFlight),
 	}
 	defer f.consumer.RollbackAll()
@@ -85,6 +87,7 @@ func (p *Pump) connection(ctx context.Context, in *instance.Instance) error {
 // flow is the work of one broker connection: one goroutine sends batches, and another acks them as they are confirmed.
 type flow struct {
 	in       *instance.Instance
+	lease    func() error
 	log      *slog.Logger
 	broker   Broker
 	consumer *store.Consumer
@@ -107,7 +110,11 @@ func (f *flow) run(ctx context.Context) error {
 	// A stop waits a little for what is in flight, so that a clean restart repeats nothing.
 	flight, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(patience, abandon) })()
+	defer context.AfterFunc(ctx, func() {
+		if time.AfterFunc(patience, abandon); f.lease() != nil {
+			abandon()
+		}
+	})()
 
 	confirming, ctx := errgroup.WithContext(ctx)
 	confirming.Go(func() error {
@@ -129,7 +136,7 @@ func (f *flow) send(ctx, flight context.Context) error {
 		}
 		start, count, err := f.fill(ctx, b, number)
 		if count > 0 {
-			id, ok := f.consumer.Deliver(start, count)
+			id, ok := f.consumer.Deliver(start, count, b.rows)
 			if !ok {
 				return errors.New("the subscription was moved")
 			}

@@ -30,6 +30,7 @@ type feed struct {
 	consumer *store.Consumer
 	encoder  *entry.Encoder
 	log      *slog.Logger
+	lease    func() error
 	detach   func() bool
 
 	fetchSize int
@@ -42,13 +43,14 @@ type draft struct {
 	events, entries int
 	// size counts the entries as Canal does, without the bytes that join them.
 	size    int
+	rows    int64
 	encoded []byte
 	// closed is set when nothing more may join.
 	closed bool
 }
 
 func newFeed(subscription *store.Subscription, destination Destination, detach func() bool) *feed {
-	return &feed{Batching: destination.Batching, consumer: subscription.Attach(), encoder: entry.NewEncoder(), log: destination.Log, detach: detach}
+	return &feed{Batching: destination.Batching, consumer: subscription.Attach(), encoder: entry.NewEncoder(), log: destination.Log, lease: destination.Lease, detach: detach}
 }
 
 func (f *feed) close() {
@@ -79,7 +81,7 @@ func (f *feed) take(ctx context.Context, fetchSize int, patience time.Duration) 
 		}
 		batch := f.next
 		f.restart(batch.start + store.Seq(batch.events))
-		if id, ok := f.consumer.Deliver(batch.start, batch.events); ok {
+		if id, ok := f.consumer.Deliver(batch.start, batch.events, batch.rows); ok {
 			return id, batch.encoded
 		}
 	}
@@ -132,7 +134,9 @@ func (f *feed) add(event *change.Event) {
 	if next.events++; added == 0 {
 		return
 	}
-	next.entries++
+	if next.entries++; event.Table != nil {
+		next.rows += int64(f.encoder.Rows())
+	}
 	next.size += added
 	overshot := next.size > f.fetchSize*f.Unit
 	if f.CountItems {

@@ -62,6 +62,7 @@ func (s *session) refuse(cause error) error {
 	case errors.Is(cause, errNoBatchID):
 		code = 402
 	}
+	s.current.ErrorCode = code
 	return s.send(protocol.Failure(code, cause.Error()))
 }
 
@@ -94,9 +95,10 @@ func (s *session) find(request identity) (Destination, meta.ClientID, error) {
 	}
 	destination, err := s.Find(request.GetDestination())
 	if err != nil {
-		err = fmt.Errorf("destination:%.255s should start first: %w", request.GetDestination(), err)
+		return destination, 0, fmt.Errorf("destination:%.255s should start first: %w", request.GetDestination(), err)
 	}
-	return destination, meta.ClientID(client), err
+	s.current.Destination = request.GetDestination()
+	return destination, meta.ClientID(client), nil
 }
 
 func (s *session) feed(request identity) (*feed, error) {
@@ -146,7 +148,11 @@ func (s *session) get(request *canalpb.Get) error {
 		return s.refuse(err)
 	}
 	id, entries := f.take(s.ctx, int(request.GetFetchSize()), patience(request))
-	s.fetched = s.fetched || id != protocol.NoBatch
+	if err := f.lease(); err != nil {
+		return err
+	}
+	s.current.Empty = id == protocol.NoBatch
+	s.fetched = s.fetched || !s.current.Empty
 	if err := s.send(protocol.BatchHead(id, len(entries)), entries); err != nil {
 		return err
 	}
@@ -159,17 +165,17 @@ var timeUnits = []time.Duration{time.Nanosecond, time.Microsecond, time.Millisec
 // patience is how long a get waits for a full batch.
 func patience(request *canalpb.Get) time.Duration {
 	const forever = time.Duration(math.MaxInt64)
-	timeout, unit := time.Duration(request.GetTimeout()), time.Millisecond
+	timeout, unit := request.GetTimeout(), time.Millisecond
 	if n := int(request.GetUnit()); n >= 0 && n < len(timeUnits) {
 		unit = timeUnits[n]
 	}
 	switch {
 	case timeout == -1:
 		return 0
-	case timeout <= 0 || timeout > forever/unit:
+	case timeout <= 0 || timeout > int64(forever/unit):
 		return forever
 	}
-	return timeout * unit
+	return time.Duration(timeout) * unit
 }
 
 func (s *session) ack(request *canalpb.ClientAck) error {

@@ -32,6 +32,8 @@ type session struct {
 	feeds    map[*store.Subscription]*feed
 	// fetched is set once the client has been given a batch with entries.
 	fetched bool
+	// current is filled in as a request is handled.
+	current Request
 }
 
 func serveSession(ctx context.Context, conn net.Conn, options Options) {
@@ -80,7 +82,7 @@ func (s *session) serve(requests <-chan *canalpb.Packet) error {
 		return err
 	}
 	handle := func(packet *canalpb.Packet) error { return s.login(packet, seed) }
-	for idle := time.NewTimer(s.idleTime); ; handle = s.handle {
+	for idle := time.NewTimer(s.idleTime); ; handle = s.count {
 		select {
 		case <-s.ctx.Done():
 			return nil
@@ -93,6 +95,16 @@ func (s *session) serve(requests <-chan *canalpb.Packet) error {
 		}
 		idle.Reset(s.idleTime)
 	}
+}
+
+func (s *session) count(packet *canalpb.Packet) error {
+	began := time.Now()
+	s.current = Request{Type: packet.GetType().String()}
+	err := s.handle(packet)
+	if s.current.Took = time.Since(began); s.current.Destination != "" || s.current.ErrorCode != 0 {
+		s.Count(s.current)
+	}
+	return err
 }
 
 // login takes the first frame for a login whatever its type says, as Canal does.
@@ -124,6 +136,7 @@ func (s *session) send(parts ...[]byte) error {
 	if err := s.conn.SetWriteDeadline(time.Now().Add(s.idleTime)); err != nil {
 		return err
 	}
-	_, err := (*net.Buffers)(&parts).WriteTo(s.conn)
+	written, err := (*net.Buffers)(&parts).WriteTo(s.conn)
+	s.current.ReplySize += int(written)
 	return err
 }

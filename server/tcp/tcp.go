@@ -28,15 +28,29 @@ const (
 type Destination struct {
 	*instance.Instance
 	Batching Batching
-	Log      *slog.Logger
+	// Lease fails once another server may be serving the destination.
+	Lease func() error
+	Log   *slog.Logger
+}
+
+// Request is what became of one request.
+type Request struct {
+	// Destination is empty for one that does not exist, so that a client cannot invent metrics.
+	Destination, Type string
+	// Empty marks a get that found nothing.
+	Empty     bool
+	ErrorCode int
+	ReplySize int
+	Took      time.Duration
 }
 
 // Options are what a server needs.
 type Options struct {
 	Account protocol.Account
 	// Find returns a destination that is running here, or says why there is none.
-	Find func(name string) (Destination, error)
-	Log  *slog.Logger
+	Find  func(name string) (Destination, error)
+	Count func(Request)
+	Log   *slog.Logger
 }
 
 // Serve accepts clients until ctx ends, and returns when all their sessions have ended.

@@ -92,7 +92,11 @@ type extension struct {
 }
 
 func (r *Record) extension() *extension {
-	return &extension{Version: formatVersion, State: r.State, Replaces: r.Replaces, Checkpoint: r.Cursor}
+	ours := r.Cursor
+	if ours.Source == "" && !r.Overridden.IsZero() { // no reader has followed the edit yet
+		ours = r.Overridden
+	}
+	return &extension{Version: formatVersion, State: r.State, Replaces: r.Replaces, Checkpoint: ours}
 }
 
 // restore fills in a record from Canal's cursor and, if there is one, our member.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -14,9 +13,11 @@ import (
 
 // File is the Store of file-instance.xml: Canal's meta.dat.
 type File struct {
-	Path        string
+	Dir         durable.Dir
 	Destination string
 }
+
+const fileName = "meta.dat"
 
 type metaDat struct {
 	Clients     []clientData `json:"clientDatas"`
@@ -35,7 +36,7 @@ type clientData struct {
 
 // Load implements Store. A file that is missing is a first start; one that is damaged is an error.
 func (f File) Load() ([]Record, error) {
-	data, err := os.ReadFile(f.Path)
+	data, err := os.ReadFile(f.Dir.Describe(fileName))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -44,7 +45,7 @@ func (f File) Load() ([]Record, error) {
 	}
 	records, err := f.parse(bytes.TrimPrefix(data, []byte("\uFEFF")))
 	if err != nil {
-		return nil, fmt.Errorf("%s cannot be read: %w; restore it, or remove it and set canal.instance.master.journal.name and position to where the consumer had got", f.Path, err)
+		return nil, damaged(f.Dir.Describe(fileName), err)
 	}
 	return records, nil
 }
@@ -78,5 +79,5 @@ func (f File) Save(records []Record) error {
 		client.Identity.Client, client.Identity.Destination, client.Identity.Filter = record.Client, f.Destination, record.Filter
 		client.Cursor, client.Extension = toCanal(record.Cursor), record.extension()
 	}
-	return durable.Replace(f.Path, func(w io.Writer) error { return json.NewEncoder(w).Encode(content) })
+	return f.Dir.Replace(fileName, func(w io.Writer) error { return json.NewEncoder(w).Encode(content) })
 }

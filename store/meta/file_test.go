@@ -2,13 +2,13 @@ package meta
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/internal/durable"
 )
 
 func load(t *testing.T, f File) []Record {
@@ -22,8 +22,8 @@ func load(t *testing.T, f File) []Record {
 
 func fileWith(t *testing.T, content string) File {
 	t.Helper()
-	f := File{Path: filepath.Join(t.TempDir(), "meta.dat"), Destination: "example"}
-	if err := os.WriteFile(f.Path, []byte(content), 0o600); err != nil {
+	f := File{Dir: durable.Dir(t.TempDir()), Destination: "example"}
+	if err := os.WriteFile(f.Dir.Describe(fileName), []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	return f
@@ -44,7 +44,7 @@ func saved(t *testing.T, records []Record) string {
 	if err := f.Save(records); err != nil {
 		t.Fatal(err)
 	}
-	return contentOf(t, f.Path)
+	return contentOf(t, f.Dir.Describe(fileName))
 }
 
 // The files in testdata were written by Java Canal, except format-1.meta.dat.
@@ -71,7 +71,7 @@ var ours = []Record{{
 }}
 
 func TestFormat1(t *testing.T) {
-	if diff := cmp.Diff(ours, load(t, File{Path: "testdata/format-1.meta.dat", Destination: "example"})); diff != "" {
+	if diff := cmp.Diff(ours, load(t, fileWith(t, contentOf(t, "testdata/format-1.meta.dat")))); diff != "" {
 		t.Errorf("read: %s", diff)
 	}
 	if diff := cmp.Diff(contentOf(t, "testdata/format-1.meta.dat"), saved(t, ours)); diff != "" {

@@ -59,3 +59,7 @@ func (Memory) Load() ([]Record, error) { return nil, nil }
 
 // Save implements Store.
 func (Memory) Save([]Record) error { return nil }
+
+func damaged(place string, cause error) error {
+	return change.Haltf("%s cannot be read: %w; restore it, or remove it and set canal.instance.master.journal.name and position to where the consumer had got", place, cause)
+}

@@ -4,7 +4,6 @@ package child
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"runtime"
@@ -96,18 +95,4 @@ func (p *Process) Stop() error {
 func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill() // fails only if it has ended already
 	<-p.exited
-}
-
-// FreePorts returns n distinct loopback ports that nothing listens on.
-func FreePorts(n int) ([]int, error) {
-	if n == 0 {
-		return nil, nil
-	}
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		return nil, err
-	}
-	defer listener.Close() // held meanwhile, so that the others differ
-	others, err := FreePorts(n - 1)
-	return append(others, listener.Addr().(*net.TCPAddr).Port), err
 }

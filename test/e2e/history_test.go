@@ -119,6 +119,21 @@ func TestDDLThatWasNotLoggedIsNoticed(t *testing.T) {
 	expect(t, client, "INSERT shop.t id=1 n=2")
 }
 
+// On MariaDB the hidden column of a long unique key has its table looked up, and with it all others.
+func TestALookUpSpoilsNoOtherTable(t *testing.T) {
+	if mysqld.Default() != mysqld.MariaDB {
+		t.Skip("needs MariaDB's long unique keys")
+	}
+	t.Parallel()
+	db := database(t, mysqld.Options{})
+	server := rig.ForTest(t, rig.Example(db, rowsOnly))
+	must(t, server.Stop())
+	must(t, db.Exec(`CREATE DATABASE d; USE d; CREATE TABLE t (s TEXT, UNIQUE (s)); INSERT INTO t VALUES ('a'); ALTER TABLE t ADD z INT;
+		CREATE TABLE IF NOT EXISTS u (a INT); INSERT INTO u VALUES (1); DROP TABLE u`))
+	must(t, server.Start())
+	expect(t, subscribe(t, server, ""), "INSERT d.t s=a", "INSERT d.u a=1")
+}
+
 func TestNamesFoldAsOnTheServer(t *testing.T) {
 	t.Parallel()
 	db := database(t, mysqld.Options{Flags: []string{"--lower-case-table-names=1"}})

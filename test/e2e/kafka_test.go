@@ -201,7 +201,7 @@ func TestKafkaWaitsForAMissingTopic(t *testing.T) {
 // refuseNextProduce fails one request with an error that the client does not retry.
 func (k fakeKafka) refuseNextProduce() *atomic.Bool {
 	var refused atomic.Bool
-	k.ControlKey(kmsg.Produce.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake's signature
+	k.ControlKey(kmsg.Produce.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
 		response := r.ResponseKind().(*kmsg.ProduceResponse)
 		for _, topic := range r.(*kmsg.ProduceRequest).Topics {
 			reply := kmsg.ProduceResponseTopic{Topic: topic.Topic, TopicID: topic.TopicID}

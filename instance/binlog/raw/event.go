@@ -103,6 +103,11 @@ func (e *Event) HeadsFile() bool {
 	return e.Type == typeFormat || e.Type == typePreviousGTIDs || e.Type == typeMariaGTIDList || e.Type == typeStartEncryption
 }
 
+// IsStatement reports whether the event is SQL that does more than steer its transaction.
+func (e *Event) IsStatement() bool {
+	return e.Control == NoControl && (e.Type == TypeQuery || e.Type == TypeLoadQuery)
+}
+
 // IsCommit reports whether the event is the ordinary end of a transaction.
 func (e *Event) IsCommit() bool { return e.Type == TypeXID || e.Control == Commit }
 

@@ -1,0 +1,108 @@
+package schema
+
+import (
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"slices"
+
+	"github.com/canal-server/canal-server/instance/schema/model"
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+// fingerprint names a statement on any server, since a replica logs it with the same time and text.
+func (s *Statement) fingerprint() string {
+	return fmt.Sprintf("%d-%08x", s.Time, crc32.ChecksumIEEE([]byte(s.SQL)))
+}
+
+// inherit settles what a survey of a new server has left open, from the history of the old one as far as it was read.
+// It finds the place in that history at which the survey's statements begin, and takes the definitions from there
+// only if those statements then lead to today's.
+func (s *survey) inherit(old *History, read change.Position) {
+	if len(s.statements) == 0 {
+		return
+	}
+	if s.today == nil {
+		s.today = s.initial
+	}
+	start, found := catalog{old, read}, false
+	for i, statement := range s.statements {
+		places := old.placesOf(statement.fingerprint(), read)
+		if len(places) > 1 {
+			return
+		}
+		if len(places) == 1 {
+			start, found = old.before(places[0]), i == 0
+			break
+		}
+	}
+	// A statement that the old history lacks changed nothing or came later, unless it is older than the history.
+	if !found && s.statements[0].Time <= old.since() {
+		return
+	}
+	replay := &overlay{catalog: start, changed: model.Definitions{}}
+	var revisions []revision
+	for _, statement := range s.statements {
+		for _, c := range statement.Parse().Apply(replay) {
+			replay.changed[c.Name] = c.Definition
+			revisions = append(revisions, statement.revision(c.Name, c.Definition))
+		}
+	}
+	for name, definition := range replay.changed {
+		if today := s.today[name]; (today == nil || today.Unknown == "") && !sameColumns(definition, today) {
+			return
+		}
+	}
+	for name := range replay.changed {
+		s.initial.Update([]model.Change{{Name: name, Definition: start.Definition(name)}})
+	}
+	s.later = revisions
+}
+
+func sameColumns(a, b *model.Definition) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Unknown == "" && slices.EqualFunc(a.Columns, b.Columns, func(x, y model.Column) bool {
+		return x.Name == y.Name && x.Declared == y.Declared && x.Charset == y.Charset
+	})
+}
+
+// overlay is a catalog with changes that are not recorded. A nil definition in changed is a drop.
+type overlay struct {
+	catalog
+	changed model.Definitions
+}
+
+func (o *overlay) Definition(name model.Name) *model.Definition {
+	if definition, found := o.changed[name]; found {
+		return definition
+	}
+	return o.catalog.Definition(name)
+}
+
+func (o *overlay) Tables(schema string) []model.Name {
+	tables := model.Definitions{}
+	for _, name := range slices.Concat(o.catalog.Tables(schema), o.changed.Tables(schema)) {
+		tables.Update([]model.Change{{Name: name, Definition: o.Definition(name)}})
+	}
+	return slices.Collect(maps.Keys(tables))
+}
+
+// placesOf lists where a statement was recorded, up to a position.
+func (h *History) placesOf(fingerprint string, upTo change.Position) (places []change.Position) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, r := range h.all() {
+		if r.Statement == fingerprint && r.At.Compare(h.start) > 0 && r.At.Compare(upTo) <= 0 && !slices.Contains(places, r.At) {
+			places = append(places, r.At)
+		}
+	}
+	return places
+}
+
+func (h *History) since() uint32 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.startTime
+}

@@ -1,0 +1,72 @@
+package source
+
+import (
+	"context"
+	"errors"
+
+	"github.com/canal-server/canal-server/instance/binlog/raw"
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+// ErrNotBefore means that one place does not lead to another in this server's binlog.
+var ErrNotBefore = errors.New("the binlog does not lead from the one place to the other")
+
+// Between shows visit the events from a checkpoint of this server to a later boundary, which may be only a GTID set.
+// It returns that boundary with its position.
+func (s *Server) Between(ctx context.Context, from change.Checkpoint, to change.Boundary, visit func(*raw.Event) error) (change.Boundary, error) {
+	if from.Source != s.ID || from.File == "" || to.File == "" && from.GTID == "" {
+		return to, ErrNotBefore
+	}
+	if err := s.confirm(ctx, &from); errors.Is(err, ErrPurged) {
+		return to, ErrNotBefore
+	} else if err != nil {
+		return to, err
+	}
+	reached := func(at change.Boundary) bool {
+		if to.File != "" {
+			return at.Compare(to.Position) >= 0
+		}
+		return s.contains(at.GTID, to.GTID)
+	}
+	if reached(from.Boundary) {
+		if to.File == "" && s.contains(to.GTID, from.GTID) {
+			return from.Boundary, nil
+		}
+		return to, ErrNotBefore
+	}
+	executed := raw.NewExecuted(from.GTID)
+	for e, err := range s.Scan(ctx, from.Boundary) {
+		if err == nil && e.Opens && from.GTID != "" {
+			_, err = executed.Add(e)
+		}
+		if err == nil {
+			err = visit(e)
+		}
+		if err != nil {
+			return to, err
+		}
+		if at := e.Boundary(executed.String()); e.Closes && reached(at) {
+			if to.File != "" {
+				return to, nil
+			}
+			return at, nil
+		}
+	}
+	return to, ErrNotBefore
+}
+
+func (s *Server) contains(set, subset string) bool {
+	outer, outerErr := s.parseGTIDSet(set)
+	inner, innerErr := s.parseGTIDSet(subset)
+	return outerErr == nil && innerErr == nil && outer.Contain(inner)
+}
+
+// Lacks reports whether the server has yet to execute some of a GTID set.
+func (s *Server) Lacks(ctx context.Context, set string) (bool, error) {
+	query := "SELECT @@global.gtid_executed"
+	if s.mariaDB {
+		query = "SELECT @@global.gtid_binlog_pos"
+	}
+	row, err := withConn(ctx, s, func(c *conn) ([]string, error) { return c.row(query) })
+	return err == nil && !s.contains(row[0], set), err
+}

@@ -1,0 +1,124 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+)
+
+// ErrStandby means that another server leads the destination.
+var ErrStandby = errors.New("it is active on another server")
+
+const (
+	// afterRelease outlasts the 5 s that Canal's servers wait before they take a destination.
+	afterRelease = 7 * time.Second
+	// courtesy is the head start of a server that leads fewer destinations.
+	courtesy = 300 * time.Millisecond
+)
+
+// running is the payload of the node that names a destination's leader.
+type running struct {
+	Active  bool   `json:"active"`
+	Address string `json:"address"`
+}
+
+// Candidacy is this server's offer to lead one destination.
+type Candidacy struct {
+	node *Node
+	name string
+	path string
+	// session is the one in which the offer was last announced.
+	session *session
+	// notBefore leaves a destination that was given up for others to take.
+	notBefore time.Time
+}
+
+// Stand offers nothing until Win is called.
+func (n *Node) Stand(destination string) *Candidacy {
+	return &Candidacy{node: n, name: destination, path: destinationsPath + "/" + destination}
+}
+
+func (c *Candidacy) offer() string { return c.path + "/cluster/" + c.node.Address }
+
+// Withdraw takes the offer back.
+func (c *Candidacy) Withdraw() {
+	if c.session != nil {
+		_ = c.session.remove(c.offer()) // or it goes with the session
+	}
+}
+
+// Win waits until this server leads the destination. It tells waiting why it has to wait.
+func (c *Candidacy) Win(ctx context.Context, waiting func(error)) (*Term, error) {
+	for {
+		s, err := c.node.awaitSession(ctx, waiting)
+		if err != nil {
+			return nil, err
+		}
+		c.session = s
+		if err := c.node.announce(s, c.offer()); err != nil {
+			return nil, fmt.Errorf("announce this server in ZooKeeper: %w", err)
+		}
+		if term, err := c.try(ctx, s, waiting); term != nil || err != nil {
+			return term, err
+		}
+	}
+}
+
+// try takes the destination, or waits until something has changed.
+func (c *Candidacy) try(ctx context.Context, s *session, waiting func(error)) (*Term, error) {
+	node := c.path + "/running"
+	data, stat, changed, err := s.conn.GetW(s.root + node)
+	var pause <-chan time.Time
+	switch {
+	case err == nil && (stat.EphemeralOwner == s.id || c.node.wasOurs(stat.EphemeralOwner)):
+		return nil, s.remove(node) // left by a term of ours that has ended
+	case err == nil:
+		var leader running
+		_ = json.Unmarshal(data, &leader) // only for the message
+		waiting(fmt.Errorf("%w, %s", ErrStandby, leader.Address))
+	case !errors.Is(err, zk.ErrNoNode):
+		return nil, fmt.Errorf("read %s in ZooKeeper: %w", node, err)
+	case time.Now().Before(c.notBefore):
+		waiting(fmt.Errorf("%w, or is about to be", ErrStandby))
+		pause = time.After(min(time.Until(c.notBefore), time.Second))
+	default:
+		if c.node.Balance && lightestStandby(s, c.name, c.node.Address) < c.node.load() {
+			time.Sleep(courtesy)
+		}
+		return c.take(ctx, s)
+	}
+	select {
+	case <-changed:
+	case <-pause:
+	case <-s.ctx.Done():
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	return nil, nil
+}
+
+// take returns no term if another server was quicker.
+func (c *Candidacy) take(ctx context.Context, s *session) (*Term, error) {
+	t := &Term{candidacy: c, session: s, written: map[string]string{}}
+	if err := s.ensure(t.relative(fenceNode)); err != nil {
+		return nil, err
+	}
+	payload, _ := json.Marshal(running{Active: true, Address: c.node.Address}) // plain data
+	results, err := s.conn.Multi(
+		&zk.CreateRequest{Path: t.Path(runningNode), Data: payload, Acl: open, Flags: zk.FlagEphemeral},
+		&zk.SetDataRequest{Path: t.Path(fenceNode), Version: anyVersion},
+	)
+	switch {
+	case errors.Is(err, zk.ErrNodeExists):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("claim the destination in ZooKeeper: %w", err)
+	}
+	t.fence = results[1].Stat.Version
+	t.begin(ctx)
+	return t, nil
+}

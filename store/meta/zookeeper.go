@@ -1,0 +1,131 @@
+package meta
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+)
+
+// Nodes is a destination's part of ZooKeeper. Paths are relative to it.
+type Nodes interface {
+	Children(path string) ([]string, error)
+	// Read returns nothing for a node that is not there.
+	Read(path string) ([]byte, error)
+	// Write sets all the nodes or none.
+	Write(nodes map[string][]byte) error
+	// Path is the full name of a node, for a message.
+	Path(path string) string
+}
+
+// ZooKeeper is the Store of a cluster, in the nodes that Canal's default-instance.xml uses.
+type ZooKeeper struct {
+	Nodes Nodes
+	// Local counts until the first save, and then holds a copy, so that leaving the cluster is never a first start.
+	Local Store
+}
+
+// extensionsNode holds our extra member for each client. It is apart from the cursor, which Canal overwrites.
+const extensionsNode = "x-canal-server/clients"
+
+// typedCursor starts with the marker without which Canal cannot read a cursor.
+type typedCursor struct {
+	Type string `json:"@type"`
+	*canalCursor
+}
+
+// Load implements Store.
+func (z ZooKeeper) Load() ([]Record, error) {
+	extensions := map[ClientID]*extension{}
+	if err := z.decode(extensionsNode, func(data []byte) error { return json.Unmarshal(data, &extensions) }); err != nil {
+		return nil, err
+	}
+	children, err := z.Nodes.Children("")
+	if err != nil {
+		return nil, err
+	}
+	clients := slices.Collect(maps.Keys(extensions))
+	for _, child := range children {
+		if id, err := strconv.ParseInt(child, 10, 16); err == nil {
+			clients = append(clients, ClientID(id))
+		}
+	}
+	slices.Sort(clients)
+	var records []Record
+	for _, client := range slices.Compact(clients) {
+		record, err := z.load(client, extensions[client])
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, record)
+	}
+	if len(extensions) > 0 {
+		return records, nil
+	}
+	local, err := z.Local.Load()
+	return earlierOfEach(records, local), err
+}
+
+func (z ZooKeeper) load(client ClientID, ours *extension) (Record, error) {
+	filter, err := z.Nodes.Read(fmt.Sprint(client, "/filter"))
+	if err != nil {
+		return Record{}, err
+	}
+	record, path := Record{Client: client, Filter: string(filter)}, fmt.Sprint(client, "/cursor")
+	var cursor *canalCursor
+	if err := z.decode(path, func(data []byte) error { return json.Unmarshal(data, &cursor) }); err != nil {
+		return record, err
+	}
+	if cursor == nil && ours != nil { // Canal deletes the cursor of a client that unsubscribes
+		cursor = toCanal(ours.Checkpoint)
+	}
+	if err := record.restore(cursor, ours); err != nil {
+		return record, damaged(z.Nodes.Path(path), err)
+	}
+	return record, nil
+}
+
+func (z ZooKeeper) decode(path string, parse func([]byte) error) error {
+	data, err := z.Nodes.Read(path)
+	if err != nil || len(data) == 0 {
+		return err
+	}
+	if err := parse(data); err != nil {
+		return damaged(z.Nodes.Path(path), err)
+	}
+	return nil
+}
+
+func earlierOfEach(records, others []Record) []Record {
+	for _, other := range others {
+		switch i := slices.IndexFunc(records, func(r Record) bool { return r.Client == other.Client }); {
+		case i < 0:
+			records = append(records, other)
+		case records[i].Cursor.IsZero(), !other.Cursor.IsZero() && other.Cursor.CompareAge(records[i].Cursor) < 0:
+			records[i] = other
+		}
+	}
+	return records
+}
+
+// Save implements Store.
+func (z ZooKeeper) Save(records []Record) (err error) {
+	nodes, extensions := map[string][]byte{}, map[ClientID]*extension{}
+	copies := slices.Clone(records)
+	for i, record := range records {
+		extensions[record.Client] = record.extension()
+		nodes[fmt.Sprint(record.Client, "/filter")] = []byte(record.Filter)
+		if cursor := toCanal(record.Cursor); cursor != nil {
+			nodes[fmt.Sprint(record.Client, "/cursor")], _ = json.Marshal(typedCursor{"com.alibaba.otter.canal.protocol.position.LogPosition", cursor}) // plain data
+		}
+		copies[i].Cursor.History, copies[i].Overridden.History = "", "" // a history file here is not kept up to date
+	}
+	if nodes[extensionsNode], err = json.Marshal(extensions); err == nil {
+		err = z.Nodes.Write(nodes)
+	}
+	if err != nil {
+		return err
+	}
+	return z.Local.Save(copies)
+}
