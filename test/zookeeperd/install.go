@@ -1,0 +1,52 @@
+package zookeeperd
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/canal-server/canal-server/test/maven"
+	"github.com/canal-server/canal-server/test/mysqld"
+)
+
+// jars names, for each Debian package, what a server without an admin port needs of it.
+var jars = map[string][]string{
+	"libzookeeper-java":          {"zookeeper", "zookeeper-jute"},
+	"libslf4j-java":              {"slf4j-api", "slf4j-simple"},
+	"libdropwizard-metrics-java": {"metrics-core"},
+	"libsnappy-java":             {"snappy-java"},
+	"libcommons-io-java":         {"commons-io"},
+}
+
+// install returns the server's class path. It only unpacks the packages, which needs no root and starts no service.
+func install(ctx context.Context) (string, error) {
+	for _, tool := range []string{"java", "apt-get"} {
+		if _, err := exec.LookPath(tool); err != nil {
+			return "", fmt.Errorf("Debian's ZooKeeper is %w: %w", maven.ErrUnavailable, err)
+		}
+	}
+	dir := filepath.Join(mysqld.CacheDir(), "zookeeper")
+	var packages, classPath []string
+	for name, needed := range jars {
+		packages = append(packages, name)
+		for _, jar := range needed {
+			classPath = append(classPath, filepath.Join(dir, "usr/share/java", jar+".jar"))
+		}
+	}
+	return strings.Join(classPath, ":"), mysqld.Cached(ctx, dir, func() error {
+		fmt.Fprintf(os.Stderr, "Unpacking Debian's ZooKeeper into %s\n", dir)
+		if err := os.Mkdir(dir, 0o755); err != nil {
+			return err
+		}
+		const script = `apt-get download "$@"; for archive in *.deb; do dpkg -x "$archive" .; rm "$archive"; done`
+		unpack := exec.CommandContext(ctx, "sh", append([]string{"-ec", script, "sh"}, packages...)...)
+		unpack.Dir = dir
+		if output, err := unpack.CombinedOutput(); err != nil {
+			return fmt.Errorf("fetch %s: %w\n%srun apt-get update", packages, err, output)
+		}
+		return nil
+	})
+}
