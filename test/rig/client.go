@@ -44,6 +44,11 @@ func Dial(addr, destination string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Greet(conn, destination)
+}
+
+// Greet is Dial on a connection that is already open.
+func Greet(conn net.Conn, destination string) (*Client, error) {
 	c := &Client{Conn: Conn{Conn: conn}, Destination: destination, ID: "1001"}
 	var handshake canalpb.Handshake
 	if err := c.Expect(canalpb.PacketType_HANDSHAKE, &handshake); err != nil {
