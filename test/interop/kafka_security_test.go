@@ -63,9 +63,20 @@ func TestKafkaTLSAndPasswords(t *testing.T) {
 		"listener.name.sasl_ssl.sasl.enabled.mechanisms=SCRAM-SHA-256,SCRAM-SHA-512",
 		"listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;",
 		"listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;",
+		"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users=User:ANONYMOUS;User:CN=client",
 	}})
+	// Alice has no more rights than the manual asks for, and may not read a topic's settings.
+	admin := kadm.NewClient(p.read(t, "none").Client)
+	for _, grant := range []*kadm.ACLBuilder{
+		kadm.NewACLs().Topics("*").TransactionalIDs("*").Operations(kadm.OpWrite),
+		kadm.NewACLs().Topics("*").Operations(kadm.OpCreate),
+		kadm.NewACLs().Topics("_canal-server.least_rights.cursor").Operations(kadm.OpRead),
+	} {
+		_, err := admin.CreateACLs(t.Context(), grant.Allow("User:alice").ResourcePatternType(kadm.ACLPatternLiteral))
+		must(t, err)
+	}
 	for _, mechanism := range []kadm.ScramMechanism{kadm.ScramSha256, kadm.ScramSha512} {
-		altered, err := kadm.NewClient(p.read(t, "none").Client).AlterUserSCRAMs(t.Context(), nil,
+		altered, err := admin.AlterUserSCRAMs(t.Context(), nil,
 			[]kadm.UpsertSCRAM{{User: "alice", Mechanism: mechanism, Iterations: 4096, Password: "a b;c"}})
 		must(t, errors.Join(err, altered.Error()))
 	}
@@ -105,6 +116,7 @@ func TestKafkaTLSAndPasswords(t *testing.T) {
 		{"PLAIN", "SASL_PLAINTEXT", sasl("PLAIN", "a b;c"), ""},
 		{"SCRAM 256", "SASL_SSL", sasl("SCRAM-SHA-256", "a b;c"), ""},
 		{"SCRAM 512", "SASL_SSL", sasl("SCRAM-SHA-512", "a b;c"), ""},
+		{"least rights", "SASL_SSL", append(sasl("SCRAM-SHA-512", "a b;c"), "canal.mq.exactlyOnce=true"), ""},
 		{"PLAIN refused", "SASL_PLAINTEXT", sasl("PLAIN", wrongPassword), "SASL_AUTHENTICATION_FAILED"},
 		{"SCRAM refused", "SASL_SSL", sasl("SCRAM-SHA-512", wrongPassword), "SASL_AUTHENTICATION_FAILED"},
 	})

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,11 +28,15 @@ func ClassPath(ctx context.Context, artifacts ...string) (string, error) {
 	}
 	pom := project(artifacts)
 	dir := filepath.Join(mysqld.CacheDir(), fmt.Sprintf("maven-%.6x", sha256.Sum256(pom)))
+	listing := filepath.Join(dir, "classpath")
+	if jars, err := os.ReadFile(listing); err == nil && slices.ContainsFunc(filepath.SplitList(string(jars)), missing) {
+		_ = os.RemoveAll(dir) // Maven's repository has been cleared; if this fails, Java names the class it lacks
+	}
 	err := mysqld.Cached(ctx, dir, func() error {
 		if err := errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(filepath.Join(dir, "pom.xml"), pom, 0o600)); err != nil {
 			return err
 		}
-		output, err := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "--file", dir, "-Dmdep.outputFile=classpath",
+		output, err := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "--file", dir, "-Dmdep.outputFile="+listing,
 			"org.apache.maven.plugins:maven-dependency-plugin:3.6.1:build-classpath").CombinedOutput()
 		if err != nil && strings.Contains(string(output), "ResolutionException") {
 			err = ErrUnavailable
@@ -44,8 +49,13 @@ func ClassPath(ctx context.Context, artifacts ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	classPath, err := os.ReadFile(filepath.Join(dir, "classpath"))
+	classPath, err := os.ReadFile(listing)
 	return string(classPath), err
+}
+
+func missing(file string) bool {
+	_, err := os.Stat(file)
+	return err != nil
 }
 
 func project(artifacts []string) []byte {
