@@ -44,9 +44,7 @@ func ForTest(tb testing.TB, target string) *Relay {
 	tb.Cleanup(func() {
 		listener.Close()
 		accepting.Wait()
-		r.mu.Lock()
-		r.cut()
-		r.mu.Unlock()
+		r.Cut()
 		r.running.Wait()
 	})
 	return r
@@ -61,14 +59,16 @@ func (r *Relay) Cut() {
 
 func (r *Relay) cutLinks() {
 	r.cut()
+	r.allowance = 0
 	r.links, r.cut = context.WithCancel(context.Background())
 }
 
-// CutAfter cuts once the target has sent so many more bytes.
-func (r *Relay) CutAfter(bytes int) {
+// CutAfter cuts once the target has sent so many more bytes. The channel is closed at the next cut.
+func (r *Relay) CutAfter(bytes int) <-chan struct{} {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.allowance = bytes
+	return r.links.Done()
 }
 
 // Repoint cuts, and gives new connections to another target.
