@@ -83,7 +83,10 @@ func (d *destination) start(predecessor *destination, node *cluster.Node) {
 		reported := ""
 		retry.While(d.ctx, func() (again bool) {
 			err := d.hold(candidacy)
-			if err == nil || d.ctx.Err() != nil {
+			for err == nil && d.ctx.Err() == nil { // a term that has ended is no reason to pause
+				reported, err = "", d.hold(candidacy)
+			}
+			if d.ctx.Err() != nil {
 				return true
 			}
 			if d.publish(presence{absence: err}); err.Error() != reported {
@@ -113,7 +116,7 @@ func (d *destination) hold(candidacy *cluster.Candidacy) error {
 	if candidacy == nil {
 		return d.serve(d.ctx, nil, func() error { return nil })
 	}
-	term, err := candidacy.Win(d.ctx, func(why error) { d.publish(presence{absence: why}) })
+	term, err := candidacy.Win(d.ctx, d.standBy)
 	if err != nil {
 		return err
 	}
@@ -125,6 +128,13 @@ func (d *destination) hold(candidacy *cluster.Candidacy) error {
 		d.publish(presence{absence: cluster.ErrStandby})
 	}
 	return err
+}
+
+func (d *destination) standBy(why error) {
+	if p, _ := d.current(); fmt.Sprint(p.absence) != why.Error() {
+		d.log.Info("standing by: " + why.Error())
+		d.publish(presence{absence: why})
+	}
 }
 
 // serve fails if the instance cannot be opened, and otherwise runs until ctx ends.
@@ -143,8 +153,12 @@ func (d *destination) serve(ctx context.Context, term *cluster.Term, lease func(
 	<-ctx.Done()
 	// Until its clients' connections are closed, they are better left waiting than refused.
 	d.publish(presence{absence: errStarting})
-	if d.closeErr = in.Close(); lease() != nil {
-		d.closeErr = nil // the state is another server's by now
+	switch err := in.Close(); {
+	case lease() != nil: // the state is another server's by now
+	case d.ctx.Err() != nil:
+		d.closeErr = err
+	case err != nil:
+		d.log.Error(err.Error())
 	}
 	return nil
 }

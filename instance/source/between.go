@@ -29,10 +29,7 @@ func (s *Server) Between(ctx context.Context, from change.Checkpoint, to change.
 		return s.contains(at.GTID, to.GTID)
 	}
 	if reached(from.Boundary) {
-		if to.File == "" && s.contains(to.GTID, from.GTID) {
-			return from.Boundary, nil
-		}
-		return to, ErrNotBefore
+		return s.placeOfSet(to, from.Boundary)
 	}
 	executed := raw.NewExecuted(from.GTID)
 	for e, err := range s.Scan(ctx, from.Boundary) {
@@ -45,14 +42,26 @@ func (s *Server) Between(ctx context.Context, from change.Checkpoint, to change.
 		if err != nil {
 			return to, err
 		}
-		if at := e.Boundary(executed.String()); e.Closes && reached(at) {
-			if to.File != "" {
-				return to, nil
-			}
-			return at, nil
+		if !e.Closes {
+			continue
+		}
+		switch at := e.Boundary(executed.String()); {
+		case !reached(at):
+		case to.File != "":
+			return to, nil
+		default:
+			return s.placeOfSet(to, at)
 		}
 	}
 	return to, ErrNotBefore
+}
+
+// placeOfSet takes the first boundary that holds all of a GTID set. If it holds more, starting there would skip the rest.
+func (s *Server) placeOfSet(set, first change.Boundary) (change.Boundary, error) {
+	if set.File == "" && s.contains(set.GTID, first.GTID) {
+		return first, nil
+	}
+	return set, ErrNotBefore
 }
 
 func (s *Server) contains(set, subset string) bool {

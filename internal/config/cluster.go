@@ -100,9 +100,16 @@ func (d *draft) standbySettings() []setting {
 
 func connectString(cluster *Cluster) value {
 	return value{set: func(text string) error {
-		hosts, root, _ := strings.Cut(text, "/")
-		if root = path.Clean("/" + trim(root)); root != "/" {
-			cluster.Root = root
+		var groups []string
+		for group := range strings.SplitSeq(text, ";") {
+			hosts, root, rooted := strings.Cut(group, "/")
+			if rooted && trim(hosts) == "" {
+				return errors.New("write ZooKeeper's host:port before the root")
+			}
+			if root = path.Clean("/" + trim(root)); root != "/" {
+				cluster.Root = cmp.Or(cluster.Root, root)
+			}
+			groups = append(groups, hosts)
 		}
 		return list(&cluster.Servers, func(server string) (address string, err error) {
 			if _, isHost := parseHost(server); isHost {
@@ -110,7 +117,7 @@ func connectString(cluster *Cluster) value {
 			}
 			err = hostPort(&address).set(server)
 			return address, err
-		}).set(strings.ReplaceAll(hosts, ";", ","))
+		}).set(strings.Join(groups, ","))
 	}}
 }
 

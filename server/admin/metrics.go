@@ -2,11 +2,13 @@ package admin
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/canal-server/canal-server/instance"
+	canalpb "github.com/canal-server/canal-server/proto"
 	"github.com/canal-server/canal-server/server/tcp"
 )
 
@@ -35,13 +37,17 @@ func delay(name, help string, of func(instance.Traffic) time.Duration) figure {
 	}
 }
 
+// parserCounter has the label by which Canal tells the sources of a group apart.
+func parserCounter(name, help string, of func(instance.Traffic) int64) figure {
+	return figure{Desc: describe("canal_instance_"+name, help, "parser"), kind: prometheus.CounterValue, labels: []string{"0"}, of: of}
+}
+
+func blocked(t instance.Traffic) int64 { return t.Blocked.Milliseconds() }
+
 var figures = []figure{
-	{
-		describe("canal_instance_received_binlog_bytes", "Bytes read from the source.", "parser"), prometheus.CounterValue,
-		[]string{"0"},
-		func(t instance.Traffic) int64 { return t.Received },
-	},
-	counter("sink_blocking_time", "Milliseconds that reading has waited for consumers.", func(t instance.Traffic) int64 { return t.Blocked.Milliseconds() }),
+	parserCounter("received_binlog_bytes", "Bytes read from the source.", func(t instance.Traffic) int64 { return t.Received }),
+	parserCounter("publish_blocking_time", "The same as the sink blocking time.", blocked),
+	counter("sink_blocking_time", "Milliseconds that reading has waited for consumers.", blocked),
 	counter("transactions", "Transactions read that had something to deliver.", func(t instance.Traffic) int64 { return t.Transactions }),
 	counter("store_produce_seq", "Events put into the buffer.", func(t instance.Traffic) int64 { return t.PutEvents }),
 	counter("store_consume_seq", "Events that have left it.", func(t instance.Traffic) int64 { return t.AckedEvents }),
@@ -74,20 +80,21 @@ func (Reports) Describe(chan<- *prometheus.Desc) {}
 func (reports Reports) Collect(metrics chan<- prometheus.Metric) {
 	for name, report := range reports() {
 		emit := func(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
-			if metric, err := prometheus.NewConstMetric(desc, kind, value, append([]string{name}, labels...)...); err == nil { // not for a name that is not UTF-8
-				metrics <- metric
-			}
+			metrics <- prometheus.MustNewConstMetric(desc, kind, value, append([]string{asLabel(name)}, labels...)...)
 		}
 		report.collect(emit)
 	}
 }
+
+// asLabel mends text that is not UTF-8, on which the library panics.
+func asLabel(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
 func (r Report) collect(emit func(*prometheus.Desc, prometheus.ValueType, float64, ...string)) {
 	for _, s := range instance.States {
 		emit(state, prometheus.GaugeValue, map[bool]float64{true: 1}[s == r.State], string(s))
 	}
 	if r.LastFault != nil {
-		emit(lastError, prometheus.GaugeValue, float64(r.LastFault.At.Unix()), r.LastFault.Error)
+		emit(lastError, prometheus.GaugeValue, float64(r.LastFault.At.Unix()), asLabel(r.LastFault.Error))
 	}
 	if r.Subscriptions == nil {
 		return
@@ -138,7 +145,10 @@ func NewRequests() *Requests {
 
 // Count adds one request.
 func (r *Requests) Count(request tcp.Request) {
-	name := request.Destination
+	name := asLabel(request.Destination)
+	if _, known := canalpb.PacketType_value[request.Type]; !known {
+		request.Type = "UNKNOWN" // or a client could make a series for each number
+	}
 	r.bytes.WithLabelValues(name).Add(float64(request.ReplySize))
 	if request.Empty {
 		r.empty.WithLabelValues(name).Inc()

@@ -11,8 +11,6 @@ import (
 	"log/slog"
 	"sync"
 	"time"
-
-	"github.com/canal-server/canal-server/internal/retry"
 )
 
 const (
@@ -59,16 +57,28 @@ func Join(options Options) *Node {
 	ctx, leave := context.WithCancel(context.Background())
 	n := &Node{Options: options, leave: leave, absence: errConnecting, changed: make(chan struct{}), past: map[int64]bool{}, terms: map[string]*Term{}}
 	n.running.Go(func() {
-		retry.While(ctx, func() (again bool) {
-			err := n.attend(ctx)
-			n.setSession(nil, fmt.Errorf("no session with ZooKeeper at %v, so nothing is served: %w", n.Servers, err))
-			if ctx.Err() == nil {
-				n.Log.Warn(n.Fault().Error())
+		for ok := true; ok; ok = pause(ctx, retryPause) {
+			absence := fmt.Errorf("no session with ZooKeeper at %v, so nothing is served: %w", n.Servers, n.attend(ctx))
+			if ctx.Err() == nil && fmt.Sprint(n.Fault()) != absence.Error() {
+				n.Log.Warn(absence.Error())
 			}
-			return true
-		})
+			n.setSession(nil, absence)
+		}
 	})
 	return n
+}
+
+// retryPause does not grow, since nothing is served until an attempt works.
+const retryPause = 250 * time.Millisecond
+
+// pause reports whether ctx has outlasted it.
+func pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(length):
+		return true
+	}
 }
 
 // Leave ends the session, and with it every node of ours.

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/go-zookeeper/zk"
+
+	"github.com/canal-server/canal-server/internal/change"
 )
 
 // ErrStandby means that another server leads the destination.
@@ -44,11 +46,38 @@ func (n *Node) Stand(destination string) *Candidacy {
 
 func (c *Candidacy) offer() string { return c.path + "/cluster/" + c.node.Address }
 
-// Withdraw takes the offer back.
+// Withdraw takes the offer back. It outwaits a lost connection, since a node of a live session would keep all others out.
 func (c *Candidacy) Withdraw() {
-	if c.session != nil {
-		_ = c.session.remove(c.offer()) // or it goes with the session
+	for s := c.session; s != nil && isPassing(errors.Join(c.vacate(s), s.remove(c.offer()))); {
+		if !pause(s.ctx, retryPause) {
+			return
+		}
 	}
+}
+
+func (c *Candidacy) isOurs(s *session, running *zk.Stat) bool {
+	return running.EphemeralOwner == s.id || c.node.wasOurs(running.EphemeralOwner)
+}
+
+// vacate removes the running node if an ended term of ours has left it. The fence spares one that a successor has just made.
+func (c *Candidacy) vacate(s *session) error {
+	fence, node := s.root+c.path+"/"+fenceNode, s.root+c.path+"/"+runningNode
+	fenced, before, err := s.conn.Exists(fence)
+	if err != nil {
+		return err
+	}
+	found, stat, err := s.conn.Exists(node)
+	if err != nil || !found || !c.isOurs(s, stat) {
+		return err
+	}
+	requests := []any{&zk.DeleteRequest{Path: node, Version: anyVersion}}
+	if fenced {
+		requests = append(requests, &zk.CheckVersionRequest{Path: fence, Version: before.Version})
+	}
+	if _, err := s.conn.Multi(requests...); !errors.Is(err, zk.ErrBadVersion) {
+		return ignoreAbsence(err)
+	}
+	return nil
 }
 
 // Win waits until this server leads the destination. It tells waiting why it has to wait.
@@ -59,10 +88,12 @@ func (c *Candidacy) Win(ctx context.Context, waiting func(error)) (*Term, error)
 			return nil, err
 		}
 		c.session = s
-		if err := c.node.announce(s, c.offer()); err != nil {
-			return nil, fmt.Errorf("announce this server in ZooKeeper: %w", err)
-		}
-		if term, err := c.try(ctx, s, waiting); term != nil || err != nil {
+		switch term, err := c.try(ctx, s, waiting); {
+		case isPassing(err):
+			if !pause(ctx, retryPause) {
+				return nil, ctx.Err()
+			}
+		case term != nil || err != nil:
 			return term, err
 		}
 	}
@@ -70,12 +101,17 @@ func (c *Candidacy) Win(ctx context.Context, waiting func(error)) (*Term, error)
 
 // try takes the destination, or waits until something has changed.
 func (c *Candidacy) try(ctx context.Context, s *session, waiting func(error)) (*Term, error) {
-	node := c.path + "/running"
+	if err := c.node.announce(s, c.offer()); err != nil {
+		return nil, fmt.Errorf("announce this server in ZooKeeper: %w", err)
+	}
+	node := c.path + "/" + runningNode
 	data, stat, changed, err := s.conn.GetW(s.root + node)
-	var pause <-chan time.Time
+	var due <-chan time.Time
 	switch {
-	case err == nil && (stat.EphemeralOwner == s.id || c.node.wasOurs(stat.EphemeralOwner)):
-		return nil, s.remove(node) // left by a term of ours that has ended
+	case err == nil && c.isOurs(s, stat):
+		return nil, c.vacate(s)
+	case err == nil && stat.EphemeralOwner == 0:
+		waiting(change.Haltf("%s in ZooKeeper belongs to no session, so no server can become active; remove it", s.root+node))
 	case err == nil:
 		var leader running
 		_ = json.Unmarshal(data, &leader) // only for the message
@@ -84,7 +120,7 @@ func (c *Candidacy) try(ctx context.Context, s *session, waiting func(error)) (*
 		return nil, fmt.Errorf("read %s in ZooKeeper: %w", node, err)
 	case time.Now().Before(c.notBefore):
 		waiting(fmt.Errorf("%w, or is about to be", ErrStandby))
-		pause = time.After(min(time.Until(c.notBefore), time.Second))
+		due = time.After(min(time.Until(c.notBefore), time.Second))
 	default:
 		if c.node.Balance && lightestStandby(s, c.name, c.node.Address) < c.node.load() {
 			time.Sleep(courtesy)
@@ -93,7 +129,7 @@ func (c *Candidacy) try(ctx context.Context, s *session, waiting func(error)) (*
 	}
 	select {
 	case <-changed:
-	case <-pause:
+	case <-due:
 	case <-s.ctx.Done():
 	case <-ctx.Done():
 		return nil, ctx.Err()

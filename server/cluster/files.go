@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
+	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/internal/durable"
 )
 
@@ -44,7 +45,22 @@ func (c contents) chunk(name string, i int) string {
 
 func (f files) Describe(name string) string { return f.Path(fileNode(name)) + " in ZooKeeper" }
 
-func (f files) Names() ([]string, error) { return f.Children(filesNode) }
+// Names clears away the files whose first write never ended.
+func (f files) Names() (names []string, err error) {
+	nodes, err := f.Children(filesNode)
+	for _, name := range nodes {
+		if _, unread := f.contents(name); errors.Is(unread, fs.ErrNotExist) {
+			err = errors.Join(err, f.Remove(name))
+		} else {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+func (f files) damaged(name string, cause error) error {
+	return change.Haltf("%s is damaged: %w; remove it, with its children, to have the definitions worked out from the source again", f.Describe(name), cause)
+}
 
 func (f files) contents(name string) (c contents, err error) {
 	data, err := f.Read(fileNode(name))
@@ -53,10 +69,20 @@ func (f files) contents(name string) (c contents, err error) {
 		return c, err
 	case len(data) == 0:
 		return c, fs.ErrNotExist
-	case json.Unmarshal(data, &c) != nil || c.Version != filesVersion:
-		return c, fmt.Errorf("%s is not of format %d; run the release that wrote it", f.Describe(name), filesVersion)
+	case json.Unmarshal(data, &c) != nil:
+		return c, f.damaged(name, errors.New("it does not list its chunks"))
+	case c.Version != filesVersion:
+		return c, change.Haltf("%s has format %d, and this release reads %d; run the release that wrote it", f.Describe(name), c.Version, filesVersion)
 	}
 	return c, nil
+}
+
+func (f files) readChunk(name string, c contents, i int) ([]byte, error) {
+	chunk, err := f.Read(c.chunk(name, i))
+	if err == nil && len(chunk) == 0 {
+		err = f.damaged(name, fmt.Errorf("its chunk %d is missing", i))
+	}
+	return chunk, err
 }
 
 func (f files) Open(name string) (io.ReadCloser, error) {
@@ -64,20 +90,20 @@ func (f files) Open(name string) (io.ReadCloser, error) {
 	var packed []byte
 	for i := 0; i < c.Chunks && err == nil; i++ {
 		var chunk []byte
-		chunk, err = f.Read(c.chunk(name, i))
+		chunk, err = f.readChunk(name, c, i)
 		packed = append(packed, chunk...)
 	}
 	if err != nil {
 		return nil, err
 	}
-	// Unpacked at once, so that a missing chunk cannot pass for an append that was cut short.
+	// Unpacked at once, so that damage cannot pass for an append that was cut short.
 	var plain bytes.Buffer
 	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
 	if err == nil {
 		_, err = plain.ReadFrom(unpacked)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w; remove it", f.Describe(name), err)
+		return nil, f.damaged(name, err)
 	}
 	return io.NopCloser(&plain), nil
 }
@@ -100,7 +126,7 @@ func (f files) Append(name string, write func(io.Writer) error) error {
 		return err
 	}
 	c.Chunks--
-	last, err := f.Read(c.chunk(name, c.Chunks))
+	last, err := f.readChunk(name, c, c.Chunks)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"path"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,6 +40,8 @@ type session struct {
 	granted atomic.Int64
 	// lease is a time before which the session cannot have expired.
 	lease atomic.Pointer[time.Time]
+	// hangUp closes the latest socket, which the library leaves open if the greeting is late or ends the session.
+	hangUp atomic.Pointer[func() error]
 }
 
 func openSession(ctx context.Context, options Options) (_ *session, err error) {
@@ -95,12 +98,12 @@ func (s *session) keepRenewing() {
 }
 
 func (s *session) watchLease() {
-	defer s.conn.Close()
 	for s.check() == nil {
-		select {
-		case <-s.ctx.Done():
-		case <-time.After(min(time.Until(*s.lease.Load()), time.Second)):
-		}
+		pause(s.ctx, min(time.Until(*s.lease.Load()), time.Second))
+	}
+	s.conn.Close()
+	if hangUp := s.hangUp.Load(); hangUp != nil {
+		_ = (*hangUp)() // usually it is closed already
 	}
 }
 
@@ -117,6 +120,7 @@ func (s *session) dial(network, address string, timeout time.Duration) (net.Conn
 	if err != nil {
 		return nil, err
 	}
+	s.hangUp.Store(new(conn.Close))
 	return &greeted{Conn: conn, granted: &s.granted}, nil
 }
 
@@ -201,6 +205,13 @@ func (s *session) read(node string) ([]byte, error) {
 func (s *session) children(node string) ([]string, error) {
 	names, _, err := s.conn.Children(s.root + node)
 	return names, ignoreAbsence(err)
+}
+
+// isPassing reports whether a request failed only for want of a connection. It may have taken effect.
+func isPassing(err error) bool {
+	_, isNetwork := errors.AsType[net.Error](err)
+	return isNetwork || slices.ContainsFunc([]error{zk.ErrConnectionClosed, zk.ErrNoServer, zk.ErrClosing, zk.ErrSessionExpired, zk.ErrSessionMoved},
+		func(passing error) bool { return errors.Is(err, passing) })
 }
 
 func ignoreAbsence(err error) error {

@@ -17,6 +17,8 @@ const (
 	runningNode = "running"
 	// fenceNode's version rises with each term.
 	fenceNode = "x-canal-server"
+	// maxWrite is just under the 1 MiB at which ZooKeeper drops the connection, which all destinations share.
+	maxWrite = 1_000_000
 )
 
 var errDeposed = errors.New("its running node in ZooKeeper is no longer this server's")
@@ -57,19 +59,19 @@ func (t *Term) watch() error {
 	for {
 		data, stat, changed, err := t.session.conn.GetW(t.Path(runningNode))
 		leader := running{Active: true}
-		var pause <-chan time.Time
+		var due <-chan time.Time
 		switch {
 		case errors.Is(err, zk.ErrNoNode), err == nil && stat.EphemeralOwner != t.session.id:
 			t.deposed.Store(true)
 			return errDeposed
 		case err != nil:
-			pause = time.After(t.session.timeout() / 10)
+			due = time.After(retryPause)
 		case json.Unmarshal(data, &leader) == nil && !leader.Active:
 			return handover{"an operator has released it", afterRelease}
 		}
 		select {
 		case <-changed:
-		case <-pause:
+		case <-due:
 		case <-t.session.ctx.Done():
 			return fmt.Errorf("the session with ZooKeeper is lost: %w", context.Cause(t.session.ctx))
 		case <-t.ctx.Done():
@@ -100,7 +102,7 @@ func (t *Term) Resign() {
 	if h, orderly := errors.AsType[handover](context.Cause(t.ctx)); orderly {
 		c.notBefore = time.Now().Add(h.pause)
 	}
-	_ = t.fenced(&zk.DeleteRequest{Path: t.Path(runningNode), Version: anyVersion}) // or the next try, or the session's end, removes it
+	_ = c.vacate(t.session) // or Win or Withdraw does
 }
 
 func (t *Term) relative(node string) string { return path.Join(t.candidacy.path, node) }
@@ -134,7 +136,11 @@ func (t *Term) Write(nodes map[string][]byte) error {
 
 func (t *Term) set(nodes map[string][]byte) error {
 	var writes []any
+	size := 0
 	for node, data := range nodes {
+		if size += len(t.Path(node)) + len(data); size > maxWrite {
+			return fmt.Errorf("ZooKeeper takes no write of more than %d bytes; shorten the filters", maxWrite)
+		}
 		if err := errors.Join(t.Check(), t.session.ensure(t.relative(node))); err != nil {
 			return err
 		}
@@ -148,8 +154,8 @@ func (t *Term) fenced(requests ...any) error {
 	if err := t.Check(); err != nil {
 		return err
 	}
-	_, err := t.session.conn.Multi(append([]any{&zk.CheckVersionRequest{Path: t.Path(fenceNode), Version: t.fence}}, requests...)...)
-	if errors.Is(err, zk.ErrBadVersion) {
+	results, err := t.session.conn.Multi(append([]any{&zk.CheckVersionRequest{Path: t.Path(fenceNode), Version: t.fence}}, requests...)...)
+	if errors.Is(err, zk.ErrBadVersion) || len(results) > 0 && errors.Is(results[0].Error, zk.ErrNoNode) {
 		t.deposed.Store(true)
 		t.end(errDeposed)
 		return errDeposed

@@ -37,8 +37,8 @@ type typedCursor struct {
 
 // Load implements Store.
 func (z ZooKeeper) Load() ([]Record, error) {
-	extensions := map[ClientID]*extension{}
-	if err := z.decode(extensionsNode, func(data []byte) error { return json.Unmarshal(data, &extensions) }); err != nil {
+	extensions, err := z.extensions()
+	if err != nil {
 		return nil, err
 	}
 	children, err := z.Nodes.Children("")
@@ -58,13 +58,30 @@ func (z ZooKeeper) Load() ([]Record, error) {
 		if err != nil {
 			return nil, err
 		}
-		records = append(records, record)
+		// Cluster clients make their own nodes. One that is given no place now gets the earliest when it subscribes.
+		if len(extensions) == 0 || extensions[client] != nil || !record.Cursor.IsZero() {
+			records = append(records, record)
+		}
 	}
 	if len(extensions) > 0 {
 		return records, nil
 	}
+	return z.adoptLocal(records)
+}
+
+// adoptLocal saves at once, since the next server to lead has no other way to learn what this one's disk holds.
+func (z ZooKeeper) adoptLocal(records []Record) ([]Record, error) {
 	local, err := z.Local.Load()
-	return earlierOfEach(records, local), err
+	if err != nil || len(local) == 0 {
+		return records, err
+	}
+	records = earlierOfEach(records, local)
+	return records, z.Save(records)
+}
+
+func (z ZooKeeper) extensions() (extensions map[ClientID]*extension, err error) {
+	err = z.decode(extensionsNode, func(data []byte) error { return json.Unmarshal(data, &extensions) })
+	return extensions, err
 }
 
 func (z ZooKeeper) load(client ClientID, ours *extension) (Record, error) {
@@ -74,7 +91,10 @@ func (z ZooKeeper) load(client ClientID, ours *extension) (Record, error) {
 	}
 	record, path := Record{Client: client, Filter: string(filter)}, fmt.Sprint(client, "/cursor")
 	var cursor *canalCursor
-	if err := z.decode(path, func(data []byte) error { return json.Unmarshal(data, &cursor) }); err != nil {
+	if err := z.decode(path, func(data []byte) error {
+		cursor = new(canalCursor)
+		return json.Unmarshal(data, cursor)
+	}); err != nil {
 		return record, err
 	}
 	if cursor == nil && ours != nil { // Canal deletes the cursor of a client that unsubscribes
@@ -110,8 +130,15 @@ func earlierOfEach(records, others []Record) []Record {
 }
 
 // Save implements Store.
-func (z ZooKeeper) Save(records []Record) (err error) {
+func (z ZooKeeper) Save(records []Record) error {
+	former, err := z.extensions()
+	if err != nil {
+		return err
+	}
 	nodes, extensions := map[string][]byte{}, map[ClientID]*extension{}
+	for client := range former { // the place of the first start may have passed to another client
+		nodes[fmt.Sprint(client, "/cursor")] = nil
+	}
 	copies := slices.Clone(records)
 	for i, record := range records {
 		extensions[record.Client] = record.extension()
