@@ -37,6 +37,8 @@ type Candidacy struct {
 	session *session
 	// notBefore leaves a destination that was given up for others to take.
 	notBefore time.Time
+	// followed is set once a leader has been seen whose disk may have a later copy of the cursors than ours.
+	followed bool
 }
 
 // Stand offers nothing until Win is called.
@@ -116,8 +118,15 @@ func (c *Candidacy) try(ctx context.Context, s *session, waiting func(error)) (*
 		var leader running
 		_ = json.Unmarshal(data, &leader) // only for the message
 		waiting(fmt.Errorf("%w, %s", ErrStandby, leader.Address))
+		if !c.followed {
+			if c.followed, err = c.hasState(s); err != nil {
+				return nil, err
+			}
+		}
 	case !errors.Is(err, zk.ErrNoNode):
 		return nil, fmt.Errorf("read %s in ZooKeeper: %w", node, err)
+	case c.followed:
+		return nil, c.deferIfStateIsLost(s)
 	case time.Now().Before(c.notBefore):
 		waiting(fmt.Errorf("%w, or is about to be", ErrStandby))
 		due = time.After(min(time.Until(c.notBefore), time.Second))
@@ -135,6 +144,23 @@ func (c *Candidacy) try(ctx context.Context, s *session, waiting func(error)) (*
 		return nil, ctx.Err()
 	}
 	return nil, nil
+}
+
+func (c *Candidacy) hasState(s *session) (bool, error) {
+	found, _, err := s.conn.Exists(s.root + c.path + "/" + fenceNode)
+	return found, err
+}
+
+// deferIfStateIsLost lets the last leader go first when ZooKeeper has lost its data, as that one can restore the cursors.
+func (c *Candidacy) deferIfStateIsLost(s *session) error {
+	found, err := c.hasState(s)
+	if err != nil {
+		return err
+	}
+	if c.followed = false; !found {
+		c.notBefore = time.Now().Add(afterRelease)
+	}
+	return nil
 }
 
 // take returns no term if another server was quicker.

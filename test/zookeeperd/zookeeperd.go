@@ -54,7 +54,7 @@ func Start(ctx context.Context) (*Server, error) {
 		return nil, err
 	}
 	err = os.WriteFile(s.config(), []byte(strings.Join([]string{
-		"clientPortAddress=127.0.0.1", fmt.Sprint("clientPort=", ports[0]), "dataDir=" + filepath.Join(s.scratch, "data"),
+		"clientPortAddress=127.0.0.1", fmt.Sprint("clientPort=", ports[0]), "dataDir=" + s.dataDir(),
 		fmt.Sprint("tickTime=", Tick.Milliseconds()), fmt.Sprint("maxSessionTimeout=", MaxSessionTimeout.Milliseconds()),
 		"admin.enableServer=false", "maxClientCnxns=0", "preAllocSize=1024",
 		"forceSync=no", // a killed server still recovers all that it confirmed
@@ -82,6 +82,14 @@ func ForTest(tb testing.TB) *Server {
 }
 
 func (s *Server) config() string { return filepath.Join(s.scratch, "zoo.cfg") }
+
+func (s *Server) dataDir() string { return filepath.Join(s.scratch, "data") }
+
+// Erase kills the server and removes its nodes and sessions, as the loss of its disk would.
+func (s *Server) Erase() error {
+	s.Kill()
+	return os.RemoveAll(s.dataDir())
+}
 
 // Restart starts the server again with the same data, sessions and port, killing it first if it runs.
 func (s *Server) Restart() (err error) {
