@@ -54,14 +54,23 @@ func (in *Instance) startReader(s *subscription) {
 	s.reader = r
 	in.running.Go(func() {
 		defer close(done)
-		retry.While(ctx, func() (again bool) {
-			target, tenure := in.sources.current()
-			connection, disconnect := context.WithCancel(ctx)
-			defer disconnect()
-			defer context.AfterFunc(tenure, disconnect)()
-			err := r.read(connection, target)
-			return connection.Err() != nil || r.recover(err)
-		})
+		for r.condition.Load().State != Halted && ctx.Err() == nil {
+			r.follow(ctx)
+		}
+	})
+}
+
+// follow reads one source for as long as that is the one in use. It returns early after a connection that
+// got somewhere, so that the pauses between attempts start short again.
+func (r *reader) follow(ctx context.Context) {
+	target, tenure := r.in.sources.current()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	defer context.AfterFunc(tenure, stop)()
+	retry.While(ctx, func() (again bool) {
+		before := r.stream.Written()
+		err := r.read(ctx, target)
+		return ctx.Err() == nil && r.recover(err) && r.stream.Written() == before
 	})
 }
 

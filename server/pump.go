@@ -31,7 +31,10 @@ func newPump(settings config.MQ, log *slog.Logger) (*mq.Pump, error) {
 		Content: mq.Content{
 			Format: mq.Format(settings.Format), OmitGTID: settings.OmitGTID, Keys: settings.Keys, IDs: settings.IDs, DeadLetterTopic: settings.DeadLetterTopic,
 		},
-		Connect:           func(ctx context.Context, _ func() error) (mq.Broker, error) { return kafka.Connect(ctx, cluster) },
+		Connect: func(ctx context.Context, lease func() error) (mq.Broker, error) {
+			cluster.Lease = lease
+			return kafka.Connect(ctx, cluster)
+		},
 		BrokerKeepsCursor: settings.ExactlyOnce,
 		Log:               log,
 	}, nil

@@ -31,6 +31,8 @@ type Checkpoint struct {
 	Address string `json:"address"`
 	// Source identifies the server whose positions these are. It is empty in a cursor that Canal or an operator wrote.
 	Source string `json:"source"`
+	// Rewound is the time that the last change of server went back to. The next one need go no further.
+	Rewound uint32 `json:"rewound,omitempty"`
 	// History names the schema history that covers this place. It is empty until there is one.
 	History string `json:"history,omitempty"`
 }

@@ -62,6 +62,11 @@ func (e *Event) Names() (schema, table string) {
 	return "", ""
 }
 
+// Undeliverable is the halt for an event that a format cannot write.
+func (e *Event) Undeliverable(cause error) error {
+	return Haltf("the event at %s cannot be delivered: %w", e.Position(), cause)
+}
+
 // Size is about the bytes of memory that the event holds.
 func (e *Event) Size() int {
 	const eventSize, checkpointSize = 96, 128

@@ -11,6 +11,8 @@ import (
 const (
 	shortest = 100 * time.Millisecond
 	longest  = 10 * time.Second
+	// lasting is the length of an attempt that has worked for a while, or has been a pause in itself.
+	lasting = time.Second
 )
 
 // While calls attempt until it returns false or ctx ends. The pauses grow while attempts end quickly.
@@ -22,7 +24,7 @@ func While(ctx context.Context, attempt func() (again bool)) {
 		if !attempt() {
 			return
 		}
-		if time.Since(began) > longest {
+		if time.Since(began) > lasting {
 			pauses.Reset()
 		}
 		select {

@@ -19,6 +19,9 @@ type Encoder struct {
 	rows change.RowReader
 	// old is the value of that key, which is gathered along with data but comes later.
 	old []byte
+	// changed lists the columns in the current row's old, and changedBefore those of the row before it.
+	changed, changedBefore []int
+	breaks                 []int
 	// id and ts are the batch's members of those names, and es is that of the last event, whose time was seconds.
 	id, ts, es []byte
 	seconds    uint32
@@ -30,8 +33,16 @@ func (e *Encoder) Stamp(batchID, unixMilli int64) {
 	e.ts = strconv.AppendInt(append(e.ts[:0], `,"ts":`...), unixMilli, 10)
 }
 
+// Rows is the number of rows in the last row change appended.
+func (e *Encoder) Rows() int { return e.rows.Count }
+
+// Breaks lists the places in the last event's Rows where a row changes other columns than the row before it.
+// The event should be cut there, because Flink takes a column that is in another row's old for NULL in this one.
+func (e *Encoder) Breaks() []int { return e.breaks }
+
 // Append appends the message for a row change or a statement. Other events have none. On an error it returns dst as it was.
 func (e *Encoder) Append(dst []byte, ev *change.Event) ([]byte, error) {
+	e.breaks = e.breaks[:0]
 	switch ev.Kind {
 	case change.Query:
 		return e.appendStatement(dst, ev), nil
@@ -83,6 +94,9 @@ func (e *Encoder) appendRows(dst []byte, ev *change.Event) (_ []byte, err error)
 		if dst, err = e.appendRow(dst, t, data, ev.Kind == change.Update); err != nil {
 			return nil, err
 		}
+		if start := len(ev.Rows) - e.rows.Unread() - len(e.rows.Row()); start > len(e.rows.Head()) && !slices.Equal(e.changed, e.changedBefore) {
+			e.breaks = append(e.breaks, start)
+		}
 		if !e.rows.Next() {
 			break
 		}
@@ -103,6 +117,7 @@ func (e *Encoder) appendRows(dst []byte, ev *change.Event) (_ []byte, err error)
 
 func (e *Encoder) appendRow(dst []byte, t *template, data *change.Image, withOld bool) (_ []byte, err error) {
 	opening, oldOpening := len(dst), len(e.old)
+	e.changed, e.changedBefore = e.changedBefore[:0], e.changed
 	dst = slices.Grow(dst, t.namesSize+len(e.rows.Row()))
 	for i := range t.columns {
 		c, start := &t.columns[i], len(dst)
@@ -118,6 +133,8 @@ func (e *Encoder) appendRow(dst []byte, t *template, data *change.Image, withOld
 		}
 		if bytes.Equal(e.old[kept:], dst[start:]) {
 			e.old = e.old[:kept]
+		} else {
+			e.changed = append(e.changed, c.index)
 		}
 	}
 	if withOld {

@@ -2,7 +2,6 @@ package mq
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -82,7 +81,7 @@ func (b *builder) spread(ctx context.Context, ev *change.Event, to *target) erro
 		return b.emit(ctx, ev, to, to.rows, 0)
 	}
 	if err := b.cut(ev, to); err != nil {
-		return change.Haltf("the event at %s cannot be delivered: %w", ev.Position(), err)
+		return ev.Undeliverable(err)
 	}
 	part := *ev
 	for i, p := range b.pieces {
@@ -151,25 +150,25 @@ func (b *builder) emit(ctx context.Context, ev *change.Event, to *target, partit
 	m.Topic, m.Partition = to.topic, partition
 	switch {
 	case err != nil:
-		return change.Haltf("the event at %s cannot be delivered: %w", ev.Position(), err)
+		return ev.Undeliverable(err)
 	case len(m.Value) == 0:
 		return nil
 	case partition >= to.limits.Partitions:
 		return change.Haltf("%s belongs on partition %d of topic %s, which has %d; add partitions until it has %d, or lower canal.mq.partitionsNum, and restart",
 			b.describe(ev), partition, to.topic, to.limits.Partitions, to.partitions)
-	case m.size() <= to.limits.MaxSize:
+	case m.size() <= to.limits.MaxSize && len(b.encoder.Breaks()) == 0:
 		if b.batch.messages = append(b.batch.messages, m); ev.Table != nil {
 			b.batch.rows += int64(b.encoder.Rows())
 		}
 		return nil
 	}
 	b.batch.bytes = b.batch.bytes[:start]
-	halves := b.halve(ev)
-	if halves == nil {
+	parts := b.split(ev, b.encoder.Breaks())
+	if parts == nil {
 		return b.tooLarge(ctx, ev, to, m.size())
 	}
-	for i := range halves {
-		if err := b.emit(ctx, &halves[i], to, partition, piece); err != nil {
+	for i := range parts {
+		if err := b.emit(ctx, &parts[i], to, partition, piece); err != nil {
 			return err
 		}
 	}
@@ -202,63 +201,30 @@ func appendEventID(dst []byte, before change.Checkpoint, step uint32, row int) [
 	return fmt.Appendf(dst, "%010s-%013d-%010d-%08d", file, at.Offset, step, row)
 }
 
-// halve returns nil for an event that does not have two rows. The event has been read once without an error.
-func (b *builder) halve(ev *change.Event) []change.Event {
+// split cuts an event at places in its Rows, or in half if there are none. It returns nil for an event
+// that does not have two rows. The event has been read once without an error.
+func (b *builder) split(ev *change.Event, places []int) (parts []change.Event) {
 	if ev.Table == nil {
 		return nil
 	}
 	b.rows.Open(ev)
 	defer b.rows.Close()
-	second := 0
-	for b.rows.Next() && b.rows.Unread() > 0 {
-		if second = b.rows.Unread(); second <= len(ev.Rows)/2 {
-			break
+	if len(places) == 0 {
+		second := 0
+		for b.rows.Next() && b.rows.Unread() > 0 {
+			if second = b.rows.Unread(); second <= len(ev.Rows)/2 {
+				break
+			}
 		}
+		if second == 0 {
+			return nil
+		}
+		places = []int{len(ev.Rows) - second}
 	}
-	if second == 0 {
-		return nil
+	part, from := *ev, len(b.rows.Head())
+	for _, to := range append(slices.Clip(places), len(ev.Rows)) {
+		part.Rows, from = slices.Concat(b.rows.Head(), ev.Rows[from:to]), to
+		parts = append(parts, part)
 	}
-	halves, middle := []change.Event{*ev, *ev}, len(ev.Rows)-second
-	halves[0].Rows, halves[1].Rows = ev.Rows[:middle], slices.Concat(b.rows.Head(), ev.Rows[middle:])
-	return halves
-}
-
-func (b *builder) key(ev *change.Event) json.RawMessage {
-	if ev.Table == nil && ev.Statement == nil {
-		return nil
-	}
-	key, _ := b.keys.AppendKey(nil, ev) // the row has been encoded once without an error
-	return key
-}
-
-func (b *builder) describe(ev *change.Event) string {
-	schema, table := ev.Names()
-	return fmt.Sprintf("the change to %s.%s at %s, with key %.500s,", schema, table, ev.Position(), b.key(ev))
-}
-
-// deadLetter says where to find a change that was left out.
-type deadLetter struct {
-	Database string          `json:"database"`
-	Table    string          `json:"table"`
-	Key      json.RawMessage `json:"key"`
-	Position string          `json:"position"`
-	Topic    string          `json:"topic"`
-	Size     int             `json:"size"`
-	Limit    int             `json:"limit"`
-}
-
-func (b *builder) tooLarge(ctx context.Context, ev *change.Event, to *target, size int) error {
-	problem := fmt.Sprintf("%s takes %d bytes, and topic %s takes at most %d", b.describe(ev), size, to.topic, to.limits.MaxSize)
-	if b.DeadLetterTopic == "" {
-		return change.Haltf("%s; raise %s, or set canal.mq.deadLetterTopic to leave such rows out, and restart", problem, to.limits.SizeRemedy)
-	}
-	if _, err := b.targets.limits(ctx, b.DeadLetterTopic, 1); err != nil {
-		return err
-	}
-	letter := deadLetter{Key: b.key(ev), Position: ev.Position().String(), Topic: to.topic, Size: size, Limit: to.limits.MaxSize}
-	letter.Database, letter.Table = ev.Names()
-	value, err := json.Marshal(letter)
-	b.batch.letters = append(b.batch.letters, Message{Topic: b.DeadLetterTopic, Value: value})
-	b.targets.notice(fmt.Sprintf("%s, so it is left out, and noted in topic %s", problem, b.DeadLetterTopic))
-	return err
+	return parts
 }

@@ -25,6 +25,8 @@ type encoder interface {
 	Append(dst []byte, ev *change.Event) ([]byte, error)
 	// Rows counts those of the last row change appended.
 	Rows() int
+	// Breaks lists the places in the last event's Rows where the format wants another message to start.
+	Breaks() []int
 	// finish may rewrite the batch's messages, making each at most slack bytes longer.
 	finish(b *batch, limits func(topic string) int)
 }
@@ -52,6 +54,8 @@ type packetEncoder struct {
 }
 
 func (e *packetEncoder) begin(batchID int64) { e.batchID = batchID }
+
+func (*packetEncoder) Breaks() []int { return nil }
 
 func (e *packetEncoder) finish(b *batch, limits func(topic string) int) {
 	type place struct {

@@ -175,7 +175,8 @@ func (f *flow) fill(ctx context.Context, b *batch, number int64) (start store.Se
 				return start, count, err
 			}
 			count++
-			if f.builder.at.Advance(view.Events[i : i+1]); len(b.bytes) >= 2*batchSize || len(b.bytes) >= batchSize && f.builder.at.Step == 0 {
+			f.builder.at.Advance(view.Events[i : i+1])
+			if endsTransaction := f.builder.at.Step == 0; len(b.bytes) >= batchSize && endsTransaction || len(b.bytes) >= 2*batchSize {
 				return start, count, nil
 			}
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"google.golang.org/protobuf/proto"
 
 	canalpb "github.com/canal-server/canal-server/proto"
 	"github.com/canal-server/canal-server/test/rig"
@@ -32,7 +33,7 @@ func (s scenario) checkFlat(t *testing.T, published *topics.Reader, checked []ri
 		checkRouting(t, published, routed)
 		return
 	}
-	want := flattenAll(checked, false)
+	want := flattenAll(splitUnevenUpdates(checked), false)
 	if halts {
 		must(t, published.Count(len(want)))
 	} else {
@@ -97,6 +98,27 @@ func checkRouting(t *testing.T, published *topics.Reader, recorded string) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("routed messages (-want +got):\n%s", diff)
 	}
+}
+
+// splitUnevenUpdates starts another entry wherever a row changes other columns than the one before it.
+func splitUnevenUpdates(entries []rig.Entry) (split []rig.Entry) {
+	for _, e := range entries {
+		if e.Change.GetEventType() != canalpb.EventType_UPDATE || e.Change.GetRowDatas() == nil {
+			split = append(split, e)
+			continue
+		}
+		previous := ""
+		for _, row := range e.Change.RowDatas {
+			if changed := object(row.AfterColumns, func(c *canalpb.Column) string { return fmt.Sprint(c.GetUpdated()) }); changed != previous {
+				part := e
+				part.Change, previous = proto.CloneOf(e.Change), changed
+				part.Change.RowDatas, split = nil, append(split, part)
+			}
+			last := split[len(split)-1].Change
+			last.RowDatas = append(last.RowDatas, row)
+		}
+	}
+	return split
 }
 
 func flattenAll(entries []rig.Entry, oldAccumulates bool) (messages []string) {

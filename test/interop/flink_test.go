@@ -34,20 +34,13 @@ const unevenUpdates = `
 `
 
 func (p pipeline) testFlink(t *testing.T) {
-	t.Run("defaults", func(t *testing.T) { p.compareWithFlink(t, flinkChanges) })
-	// Flink takes a column that is in one row's old and not in another's for NULL there.
-	t.Run("row by row", func(t *testing.T) { p.compareWithFlink(t, flinkChanges+unevenUpdates, "canal.mq.recordKey=true") })
-}
-
-func (p pipeline) compareWithFlink(t *testing.T, changes string, settings ...string) {
 	artifacts := []string{"org.apache.flink:flink-connector-kafka:3.3.0-1.20"}
 	for _, name := range []string{"json", "clients", "table-api-java", "table-runtime", "table-planner-loader", "connector-base"} {
 		artifacts = append(artifacts, "org.apache.flink:flink-"+name+":1.20.1")
 	}
 	command := javaCommand(t, "FlinkTable.java", artifacts...)
-	must(t, p.db.Exec("DROP TABLE IF EXISTS shop.orders"))
-	f := p.feed(t, append(settings, "canal.instance.filter.regex=shop.orders")...)
-	f.exec(changes + "INSERT INTO orders (id, item) VALUES (7, 'the end')")
+	f := p.feed(t, "canal.instance.filter.regex=shop.orders")
+	f.exec(flinkChanges + unevenUpdates + "INSERT INTO orders (id, item) VALUES (7, 'the end')")
 	must(t, f.reader.Until(func(records []*kgo.Record) bool {
 		return slices.ContainsFunc(records, func(r *kgo.Record) bool { return strings.Contains(string(r.Value), "the end") })
 	}))

@@ -2,6 +2,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -23,6 +24,8 @@ type Options struct {
 	ClientID string
 	TLS      *tls.Config // nil for a plain connection
 	Login    Login
+	// Lease is checked before each write.
+	Lease func() error
 	// Compression is a value of Kafka's compression.type.
 	Compression    string
 	MaxRequestSize int
@@ -50,6 +53,8 @@ type producer struct {
 // Connect returns once a broker has answered.
 func Connect(ctx context.Context, options Options) (mq.Broker, error) {
 	p := &producer{Options: options}
+	p.failed, p.fail = context.WithCancelCause(context.Background())
+	p.Lease = func() error { return cmp.Or(options.Lease(), context.Cause(p.failed)) }
 	settings := []kgo.Opt{
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.AllowAutoTopicCreation(), kgo.StopProducerOnDataLossDetected(),
 		kgo.ProducerBatchCompression(codecs[options.Compression]), kgo.ProducerLinger(2 * time.Millisecond),
@@ -62,14 +67,13 @@ func Connect(ctx context.Context, options Options) (mq.Broker, error) {
 		settings = append(settings, kgo.DisableIdempotentWrite())
 	}
 	var err error
-	if p.client, err = options.newClient(settings...); err != nil {
+	if p.client, err = p.newClient(settings...); err != nil {
 		return nil, err
 	}
 	if err := p.Ping(ctx); err != nil {
-		p.client.Close()
+		p.Close()
 		return nil, err
 	}
-	p.failed, p.fail = context.WithCancelCause(context.Background())
 	if options.TransactionalID != "" {
 		return &transactor{producer: p}, nil
 	}
@@ -78,9 +82,7 @@ func Connect(ctx context.Context, options Options) (mq.Broker, error) {
 
 func (o Options) newClient(settings ...kgo.Opt) (*kgo.Client, error) {
 	settings = append(settings, kgo.SeedBrokers(o.Brokers...), kgo.ClientID(o.ClientID), kgo.DisableClientMetrics(), kgo.MetadataMinAge(250*time.Millisecond))
-	if o.TLS != nil {
-		settings = append(settings, kgo.DialTLSConfig(o.TLS))
-	}
+	settings = append(settings, kgo.Dialer(o.dial))
 	if o.Login.Mechanism != "" {
 		mechanism, err := o.Login.mechanism()
 		if err != nil {
