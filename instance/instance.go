@@ -30,6 +30,10 @@ type Options struct {
 
 	Filter  filter.Options
 	Content binlog.Content
+	// InitialSnapshot asks, on a first start, for the rows of every table that passes the filter.
+	InitialSnapshot bool
+	// SnapshotMarkers puts an event before and after each table of a snapshot.
+	SnapshotMarkers bool
 	// Capacity is the bytes of events that each subscription holds.
 	Capacity int
 
@@ -100,7 +104,7 @@ func (in *Instance) Start() {
 		in.running.Go(in.detect)
 	}
 	for _, s := range in.subscriptions {
-		if s.record.State != meta.Unsubscribed {
+		if s.reads() {
 			in.startReader(s)
 		}
 	}
@@ -114,7 +118,7 @@ const settleTime = 5 * time.Second
 func (in *Instance) Settle(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, settleTime)
 	defer cancel()
-	for _, s := range in.snapshot() {
+	for _, s := range in.copies() {
 		if s.reader != nil {
 			select {
 			case <-s.reader.attempted.Done():

@@ -10,6 +10,7 @@ import (
 	"github.com/canal-server/canal-server/instance/binlog"
 	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/instance/schema"
+	"github.com/canal-server/canal-server/instance/snapshot"
 	"github.com/canal-server/canal-server/instance/source"
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/internal/retry"
@@ -25,6 +26,7 @@ type reader struct {
 	log    *slog.Logger
 
 	replicaID uint32
+	snapshots []change.SnapshotRequest
 	// overridden is our cursor from before an operator edited it. Its schema history may still serve.
 	overridden change.Checkpoint
 	// jump is set when the next connection should start at the end of the binlog.
@@ -39,7 +41,7 @@ type reader struct {
 
 // startReader's caller holds mu.
 func (in *Instance) startReader(s *subscription) {
-	r := &reader{in: in, stream: s.stream, filter: s.filter, meter: s.meter, log: in.options.Log, overridden: s.record.Overridden}
+	r := &reader{in: in, stream: s.stream, filter: s.filter, meter: s.meter, log: in.options.Log, overridden: s.record.Overridden, snapshots: s.record.Snapshots}
 	if s == in.subscriptions[0] {
 		r.replicaID = in.options.ReplicaID // two connections with one id would evict each other
 	}
@@ -86,7 +88,7 @@ func (r *reader) recover(err error) (again bool) {
 	switch {
 	case errors.Is(err, source.ErrPurged) && r.in.options.JumpWhenPurged:
 		r.jump = true
-		r.in.Notice(fmt.Sprintf("the changes after %s are lost: their binlog is gone, and canal.auto.reset.latest.pos.mode allows a jump to its end",
+		r.in.noticeLoss(fmt.Sprintf("the changes after %s are lost: their binlog is gone, and canal.auto.reset.latest.pos.mode allows a jump to its end",
 			r.stream.Written().Boundary))
 	case change.IsHalt(err):
 		r.log.Error("halted: " + err.Error())
@@ -114,6 +116,10 @@ func (r *reader) read(ctx context.Context, target Source) error {
 	at, how, err := r.locate(ctx, server, previous, target.Start)
 	if err != nil {
 		return err
+	}
+	if at.Snapshot = previous.Snapshot; server.Selective {
+		r.in.Notice("the source has binlog-do-db or binlog-ignore-db, so DDL run from another default database may not be logged, and columns may then be misnamed; " +
+			"remove those options, or set binlog_row_metadata=FULL")
 	}
 	if previous.IsZero() {
 		// Reading the definitions takes time, and a crash meanwhile must not move the start.
@@ -143,9 +149,14 @@ func (r *reader) read(ctx context.Context, target Source) error {
 	defer dump.Close()
 	r.log.Info("reading the binlog from "+how, "source", at.Address, "position", at.Boundary, "timezone", options.Content.Zone)
 	r.report(Condition{State: Streaming})
+	snapshots := snapshot.NewReader(at.Snapshot, snapshot.Options{
+		Server: server, Schema: tracker, Filter: r.filter, Zone: options.Content.Zone, Requests: r.snapshots,
+		Markers: options.SnapshotMarkers, SpillDir: options.SpillDir, Notice: r.in.Notice, Log: r.log,
+	})
+	defer snapshots.Close()
 	return binlog.Decode(ctx, dump, from, binlog.Options{
 		Content: options.Content, Filter: r.filter, ByGTID: target.ByGTID, SpillDir: options.SpillDir,
-		Schema: tracker, Put: r.stream.Put, Notice: r.in.Notice, Log: r.log,
+		Schema: tracker, Snapshots: snapshots, Put: r.stream.Put, Notice: r.in.Notice, Log: r.log,
 	})
 }
 
@@ -180,5 +191,5 @@ func (r *reader) moveTo(ctx context.Context, at change.Checkpoint) error {
 			return err
 		}
 	}
-	return r.in.save()
+	return r.in.saveStart()
 }

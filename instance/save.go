@@ -42,6 +42,17 @@ func (in *Instance) save() error {
 	return in.write()
 }
 
+// saveStart fails only if no cursor has ever been saved. Otherwise a full disk costs repeats, and need not stop delivery.
+func (in *Instance) saveStart() error {
+	in.saver.Lock()
+	defer in.saver.Unlock()
+	err := in.write()
+	if slices.ContainsFunc(in.saver.saved, func(record meta.Record) bool { return !record.Cursor.IsZero() }) {
+		return nil // the periodic save reports the fault
+	}
+	return err
+}
+
 // saveWith changes a subscription's record only if the change can be saved.
 func (in *Instance) saveWith(s *subscription, record meta.Record) error {
 	in.saver.Lock()
@@ -62,7 +73,7 @@ func (in *Instance) saveWith(s *subscription, record meta.Record) error {
 // write saves the schema history first, so that no cursor is durable before the definitions that it needs.
 func (in *Instance) write() error {
 	var records []meta.Record
-	for _, s := range in.snapshot() {
+	for _, s := range in.copies() {
 		records = append(records, s.record)
 	}
 	if slices.EqualFunc(records, in.saver.saved, meta.Record.Equal) {

@@ -3,7 +3,6 @@ package instance
 import (
 	"cmp"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/canal-server/canal-server/internal/change"
@@ -86,7 +85,7 @@ type Traffic struct {
 // Status reports on the destination.
 func (in *Instance) Status() Status {
 	status := in.health.status()
-	for _, s := range in.snapshot() {
+	for _, s := range in.copies() {
 		condition := Condition{State: Idle}
 		if s.reader != nil {
 			condition = *s.reader.condition.Load()
@@ -124,63 +123,4 @@ func (s subscription) traffic() Traffic {
 	t.SendLag = max(t.ReadLag, age(stats.Unsent))
 	t.AckLag = max(t.SendLag, age(stats.Unacked))
 	return t
-}
-
-// A part is something besides a reader that can fail.
-type part int
-
-const (
-	outletPart part = iota
-	savingPart
-	parts
-)
-
-// health gathers what goes wrong in an instance.
-type health struct {
-	mu      sync.Mutex
-	faults  [parts]Condition
-	last    *Fault
-	notices []string
-}
-
-// report takes a part's fault, or nil once it works, and says whether the part had been sound.
-func (h *health) report(p part, fault error) (news bool) {
-	var condition Condition
-	if fault != nil {
-		condition = ConditionOf(fault)
-		h.record(condition.Error)
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	news, h.faults[p] = h.faults[p].Error == "", condition
-	return news
-}
-
-func (h *health) record(fault string) *Fault {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.last = &Fault{At: time.Now(), Error: fault}
-	return h.last
-}
-
-func (h *health) status() Status {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return Status{Condition: worse(h.faults[outletPart], h.faults[savingPart]), LastFault: h.last, Notices: slices.Clone(h.notices)}
-}
-
-// ReportOutlet records what keeps a broker from taking the destination's changes, or nil once it does.
-// It reports whether the outlet had been sound.
-func (in *Instance) ReportOutlet(fault error) (news bool) { return in.health.report(outletPart, fault) }
-
-// Notice tells the log, once, and health of a change that the stream cannot show.
-func (in *Instance) Notice(message string) {
-	const kept = 100
-	h := &in.health
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if !slices.Contains(h.notices, message) {
-		in.options.Log.Warn(message)
-		h.notices = append(h.notices[max(len(h.notices)-kept+1, 0):], message)
-	}
 }

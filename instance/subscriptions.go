@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/instance/source"
@@ -30,10 +31,14 @@ type subscription struct {
 	filter *filter.Filter
 	meter  *source.Meter
 	reader *reader // nil while nothing is read
+	// undecided is set while it is not known which filter the client wants. Reading under the wrong one would pass its rows by.
+	undecided bool
 }
 
-// snapshot copies the subscriptions, each with its current cursor.
-func (in *Instance) snapshot() []subscription {
+func (s *subscription) reads() bool { return s.record.State != meta.Unsubscribed && !s.undecided }
+
+// copies returns the subscriptions, each with its current cursor.
+func (in *Instance) copies() []subscription {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	copies := make([]subscription, len(in.subscriptions))
@@ -42,6 +47,7 @@ func (in *Instance) snapshot() []subscription {
 		if copies[i].record.Cursor = s.stream.Acked().Checkpoint; copies[i].record.Cursor.History != "" {
 			copies[i].record.Overridden = change.Checkpoint{} // its history is no longer needed
 		}
+		copies[i].record.Snapshots = unfinished(s.record.Snapshots, copies[i].record.Cursor.Snapshot)
 	}
 	return copies
 }
@@ -55,13 +61,16 @@ func (in *Instance) restore(records []meta.Record) (err error) {
 		records = []meta.Record{{Client: meta.DefaultClient, State: meta.Unclaimed}}
 	}
 	for _, record := range records {
+		if in.options.InitialSnapshot && record.Cursor.IsZero() && record.Snapshots == nil {
+			record.Snapshots = []change.SnapshotRequest{{ID: time.Now().UnixMicro(), Tables: ".*"}}
+		}
 		s := in.newSubscription(record)
 		switch configured := in.options.Filter.Tables; {
 		case record.Filter == "":
 		case record.Replaces != nil && *record.Replaces != configured:
-			in.options.Log.Warn("canal.instance.filter.regex has been edited, so it replaces the client's filter until that subscribes again",
+			in.options.Log.Warn("canal.instance.filter.regex has been edited; it replaces the client's filter unless that subscribes with one again",
 				"client", record.Client, "filter", record.Filter)
-			s.record.Filter, s.record.Replaces = "", nil
+			s.undecided = true
 		default:
 			if s.filter, err = in.filter.WithClient(record.Filter); err != nil {
 				return fmt.Errorf("the saved filter of client %d: %w; correct it where the cursor is kept", record.Client, err)
@@ -77,11 +86,18 @@ func (in *Instance) restore(records []meta.Record) (err error) {
 func (in *Instance) Subscription(client meta.ClientID) (*store.Subscription, error) {
 	in.Start()
 	in.mu.Lock()
-	defer in.mu.Unlock()
-	if s := in.find(client); s != nil && s.record.State == meta.Subscribed {
-		return s.stream, nil
+	var s subscription
+	if found := in.find(client); found != nil {
+		s = *found
 	}
-	return nil, ErrNotSubscribed
+	in.mu.Unlock()
+	switch {
+	case s.record.State != meta.Subscribed:
+		return nil, ErrNotSubscribed
+	case s.undecided:
+		return s.stream, in.Subscribe(client, "")
+	}
+	return s.stream, nil
 }
 
 func (in *Instance) find(client meta.ClientID) *subscription {
@@ -111,6 +127,9 @@ func (in *Instance) Subscribe(client meta.ClientID, tables string) error {
 		configured := in.options.Filter.Tables
 		next := *s
 		next.record.Client, next.record.State = client, meta.Subscribed
+		if s.undecided {
+			next.record.Filter, next.record.Replaces = "", nil
+		}
 		if tables != "" {
 			next.record.Filter, next.record.Replaces, next.filter = tables, &configured, narrowed
 		}
@@ -118,7 +137,7 @@ func (in *Instance) Subscribe(client meta.ClientID, tables string) error {
 		if refiltered {
 			in.options.Log.Info("the client's filter is now in force", "client", client, "filter", tables, "configured", configured)
 		}
-		return in.update(s, next, refiltered || s.record.State == meta.Unsubscribed)
+		return in.update(s, next, refiltered || !s.reads())
 	})
 }
 
@@ -157,7 +176,11 @@ func (in *Instance) claim(client meta.ClientID) (*subscription, error) {
 	if len(in.subscriptions) >= maxSubscriptions {
 		return nil, fmt.Errorf("the destination has %d subscriptions, which is the limit; use one of their client ids", maxSubscriptions)
 	}
-	earliest := slices.MinFunc(in.snapshot(), func(a, b subscription) int { return a.record.Cursor.CompareAge(b.record.Cursor) })
+	others := in.copies()
+	if reading := slices.DeleteFunc(slices.Clone(others), func(s subscription) bool { return !s.reads() }); len(reading) > 0 {
+		others = reading
+	}
+	earliest := slices.MinFunc(others, func(a, b subscription) int { return a.record.Cursor.CompareAge(b.record.Cursor) })
 	s := in.newSubscription(meta.Record{Client: client, State: meta.Unsubscribed, Cursor: earliest.record.Cursor})
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -171,6 +194,9 @@ func (in *Instance) update(s *subscription, next subscription, reread bool) erro
 		return err
 	}
 	if reread {
+		in.mu.Lock()
+		s.undecided = false
+		in.mu.Unlock()
 		// From the start of the transaction, since another filter may pass more of it.
 		in.restart(s, next.filter, func(acked change.Mark) change.Mark { return change.Mark{Checkpoint: acked.Checkpoint} })
 	}
@@ -179,50 +205,24 @@ func (in *Instance) update(s *subscription, next subscription, reread bool) erro
 
 // restart empties a subscription's ring and reads on from a place that depends on the last ack.
 func (in *Instance) restart(s *subscription, tables *filter.Filter, from func(acked change.Mark) change.Mark) {
+	in.stopReader(s)
+	s.stream.Seek(from(s.stream.Acked()))
+	in.resumeReader(s, tables)
+}
+
+func (in *Instance) stopReader(s *subscription) {
 	in.mu.Lock()
 	reader := s.reader
 	in.mu.Unlock()
 	if reader != nil {
 		reader.close()
 	}
-	s.stream.Seek(from(s.stream.Acked()))
+}
+
+func (in *Instance) resumeReader(s *subscription, tables *filter.Filter) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if s.filter, s.reader = tables, nil; in.started && s.record.State != meta.Unsubscribed {
+	if s.filter, s.reader = tables, nil; in.started && s.reads() {
 		in.startReader(s)
 	}
-}
-
-// SkipTo spares a client what it says it has had, if that is more than it has acked.
-func (in *Instance) SkipTo(client meta.ClientID, had change.Mark) error {
-	if had.IsZero() {
-		return nil
-	}
-	return in.change(func() error {
-		s, err := in.claim(client)
-		if err != nil {
-			return err
-		}
-		if edited := s.stream.Acked().Source == "" && !s.record.Overridden.IsZero(); !edited {
-			in.restart(s, s.filter, func(acked change.Mark) change.Mark { return later(acked, had) })
-		}
-		return nil
-	})
-}
-
-// later trusts the schema history only as far as our own cursor, since nothing made it durable further on.
-func later(acked, had change.Mark) change.Mark {
-	if acked.Source != had.Source || acked.File == "" {
-		if had.History = ""; acked.CompareAge(had.Checkpoint) <= 0 {
-			return had
-		}
-		return acked
-	}
-	switch order := had.Reached().Compare(acked.Reached()); {
-	case order > 0:
-		acked.Delivered, acked.Step = had.Reached(), had.Step
-	case order == 0:
-		acked.Step = max(acked.Step, had.Step)
-	}
-	return acked
 }

@@ -28,12 +28,14 @@ func instanceOptions(settings *config.Instance, term *cluster.Term, log *slog.Lo
 		Content:  binlog.Content{Drop: drops(settings.Filter), ClassifyByKeyword: settings.Filter.ClassifyByKeyword, Zone: settings.TimeZone},
 		Capacity: capacity(settings.Buffer),
 
+		InitialSnapshot: settings.InitialSnapshot,
+
 		Cursors: meta.Memory{}, FlushPeriod: settings.FlushPeriod,
 		SpillDir: settings.DataDir, DefinitionsDir: filepath.Join(settings.Dir, "definitions"),
 		Log: log,
 	}
 	if dir := durable.Dir(settings.DataDir); dir != "" {
-		options.Cursors, options.History = meta.File{Dir: dir, Destination: settings.Name}, dir
+		options.Cursors, options.History = meta.File{Dir: dir, Destination: settings.Name, Log: log}, dir
 	}
 	if term != nil {
 		options.Cursors = meta.ZooKeeper{Nodes: term, Local: options.Cursors}

@@ -11,6 +11,7 @@ import (
 	"github.com/canal-server/canal-server/internal/config"
 	"github.com/canal-server/canal-server/protocol"
 	"github.com/canal-server/canal-server/server/admin"
+	"github.com/canal-server/canal-server/server/control"
 	"github.com/canal-server/canal-server/server/tcp"
 )
 
@@ -34,6 +35,16 @@ func newPorts(cfg *config.Server, fleet *fleet, log *slog.Logger) *ports {
 	p := &ports{cfg: cfg, fleet: fleet, log: log, requests: admin.NewRequests()}
 	p.ctx, p.stop = context.WithCancel(context.Background())
 	return p
+}
+
+// serveCommands only warns if it cannot, since a server that keeps no state may have nowhere to write.
+func (p *ports) serveCommands() {
+	listener, err := control.Listen(p.cfg.ControlDir)
+	if err != nil {
+		p.log.Warn("commands cannot reach this server: " + err.Error() + "; give it a canal.file.data.dir of its own that it can write")
+		return
+	}
+	p.tasks.Go(func() error { return control.Serve(p.ctx, listener, p.fleet.commands()...) })
 }
 
 func (p *ports) bind() (err error) {

@@ -24,6 +24,7 @@ func Run(ctx context.Context, cfg *config.Server, log *slog.Logger, ready func()
 		return err
 	}
 	ports.serve()
+	ports.serveCommands()
 	if err := fleet.start(ctx); err != nil {
 		return err
 	}

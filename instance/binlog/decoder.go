@@ -13,6 +13,7 @@ import (
 	"github.com/canal-server/canal-server/instance/binlog/raw"
 	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/instance/schema"
+	"github.com/canal-server/canal-server/instance/snapshot"
 	"github.com/canal-server/canal-server/internal/change"
 )
 
@@ -33,7 +34,8 @@ type Options struct {
 	// SpillDir takes held transactions that outgrow memory. Empty is the system's temporary directory.
 	SpillDir string
 
-	Schema *schema.Tracker
+	Schema    *schema.Tracker
+	Snapshots *snapshot.Reader
 	// Put takes events, and may wait. It must not keep the slice.
 	Put func(context.Context, []change.Event) error
 	// Notice reports changes that the stream cannot show. It may be told the same thing many times.
@@ -56,6 +58,8 @@ type Events interface {
 	Next() (*raw.Event, error)
 	// Ready reports whether Next would return without waiting.
 	Ready() bool
+	// Passed is a place up to which there is nothing more to come, which may be beyond the last event.
+	Passed() change.Position
 }
 
 type decoder struct {
@@ -71,6 +75,8 @@ type decoder struct {
 	prepared []preparedXA
 
 	tx transaction
+	// inside is set between the first and last events of a transaction.
+	inside bool
 }
 
 // transaction is the state of the open transaction.
@@ -94,6 +100,9 @@ func Decode(ctx context.Context, events Events, from change.Mark, options Option
 	defer d.releaseHeld()
 	d.noticeCascades(d.Schema.Names(), from.Position)
 	for {
+		if err := d.interleave(events); err != nil {
+			return err
+		}
 		e, err := events.Next()
 		if err == nil && e != nil {
 			err = d.accept(e)
@@ -107,6 +116,7 @@ func Decode(ctx context.Context, events Events, from change.Mark, options Option
 }
 
 func (d *decoder) accept(e *raw.Event) error {
+	d.inside = !e.Closes
 	if e.Opens {
 		d.reset()
 		if err := d.open(e); err != nil {
@@ -159,12 +169,17 @@ func (d *decoder) close(e *raw.Event) {
 	if d.at.Compare(d.start.Delivered) <= 0 {
 		return
 	}
+	d.out.seal(d.checkpoint())
+}
+
+func (d *decoder) checkpoint() *change.Checkpoint {
 	checkpoint := d.start.Checkpoint
-	checkpoint.Boundary, checkpoint.Delivered = d.resumeBoundary(), change.Position{}
+	checkpoint.Boundary, checkpoint.Delivered, checkpoint.Snapshot = d.resumeBoundary(), change.Position{}, d.Snapshots.Progress()
 	if len(d.prepared) > 0 {
 		checkpoint.Delivered = d.at.Position
+		d.noticeForgottenXA()
 	}
-	d.out.seal(&checkpoint)
+	return &checkpoint
 }
 
 // decode handles an event that is known to have taken effect.

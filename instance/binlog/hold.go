@@ -9,8 +9,8 @@ import (
 	"github.com/canal-server/canal-server/internal/change"
 )
 
-// hold keeps the part of a transaction that may yet be rolled back: all of an XA transaction,
-// and what follows a savepoint.
+// hold keeps the part of a transaction that may yet be rolled back: all of an XA transaction
+// or of one that is logged whatever its outcome, and what follows a savepoint.
 type hold struct {
 	events     *raw.Spool // nil while events stream through
 	savepoints map[string]int64
@@ -22,12 +22,14 @@ type preparedXA struct {
 	xid    string
 	events *raw.Spool
 	before change.Boundary
+	// overdue is set once the operator has been told of it.
+	overdue bool
 }
 
 // route decodes an event or holds it, and settles held ones when their outcome comes.
 func (d *decoder) route(e *raw.Event) error {
 	held := &d.tx.hold
-	if held.events == nil && (e.Control == raw.XAStart || e.Control == raw.Savepoint) {
+	if held.events == nil && (e.Control == raw.XAStart || e.Control == raw.Savepoint || e.Control == raw.MayRollBack) {
 		*held = hold{events: raw.NewSpool(d.SpillDir), savepoints: map[string]int64{}}
 	}
 	switch {
@@ -111,6 +113,15 @@ func (d *decoder) settle(e *raw.Event) error {
 		return nil
 	}
 	return d.replay(d.prepared[i].events, e)
+}
+
+func (d *decoder) noticeForgottenXA() {
+	const hour = 3600
+	if oldest := &d.prepared[0]; !oldest.overdue && d.at.Time > oldest.before.Time+hour {
+		oldest.overdue = true
+		d.Notice(fmt.Sprintf("XA transaction %s, prepared at %s, has been open for an hour and holds the cursor there; commit it or roll it back before that binlog expires",
+			oldest.xid, oldest.before.Position))
+	}
 }
 
 // resumeBoundary is the latest boundary that comes before every row still to be delivered.

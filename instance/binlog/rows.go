@@ -2,7 +2,6 @@ package binlog
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/canal-server/canal-server/instance/binlog/raw"
 	"github.com/canal-server/canal-server/internal/change"
@@ -23,13 +22,16 @@ func (d *decoder) rows(e *raw.Event) error {
 	case t == nil:
 		return change.Haltf("the rows at %s have no table map before them; check the file with mysqlbinlog", e.Position())
 	case len(d.tx.preface) > 0:
-		d.settlePreface(!slices.ContainsFunc(d.tables.mapped, func(m mapping) bool { return !m.textAllowed }))
+		d.settlePreface(d.mayShowPreface())
 	}
 	if t.definition == nil {
 		return nil
 	}
 	event := d.event(rows.Kind, e)
 	event.PartialJSON, event.ID, event.Table, event.Rows = rows.PartialJSON, rows.TableID, t.definition, rows.Images
+	if event.Kind == change.Update {
+		d.tellSnapshotsOfUpdate(&event)
+	}
 	if t.rowEnd >= 0 {
 		return d.versionedRows(&event, t.rowEnd)
 	}
@@ -42,7 +44,7 @@ func (d *decoder) rows(e *raw.Event) error {
 
 // versionedRows shows a system-versioned table as if it kept no history.
 func (d *decoder) versionedRows(event *change.Event, rowEnd int) error {
-	pieces, err := d.tables.versioned.CurrentRows(event, rowEnd)
+	pieces, err := d.tables.rows.CurrentRows(event, rowEnd)
 	if err != nil {
 		return fmt.Errorf("at %s: %w", event.Position(), err)
 	}

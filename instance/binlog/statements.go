@@ -2,6 +2,7 @@ package binlog
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/canal-server/canal-server/instance/binlog/raw"
 	"github.com/canal-server/canal-server/instance/schema"
@@ -22,7 +23,9 @@ func (d *decoder) statement(e *raw.Event) error {
 		d.tables.forget(name)
 	}
 	d.noticeCascades(touched, statement.At)
+	d.tellSnapshotsOfDDL(parsed, touched)
 	delivered, err := d.delivers(parsed)
+	delivered = delivered && (parsed.Kind != ddl.DML || !d.readsHiddenTable(statement.SQL, statement.Session.Schema))
 	if d.settlePreface(delivered); !delivered {
 		return err
 	}
@@ -40,10 +43,17 @@ func (d *decoder) statement(e *raw.Event) error {
 
 // noticeCascades does not wait for a table's rows, since a cascade is just what leaves none in the binlog.
 func (d *decoder) noticeCascades(tables []model.Name, at change.Position) {
-	for _, name := range d.Schema.Cascading(tables, at) {
-		if verdict, _ := d.Filter.Table(name.Schema, name.Table); verdict.Passes() { // a filter that fails will halt at its rows
-			d.Notice(fmt.Sprintf("table %s has a cascading foreign key; the rows that this changes are not delivered, unless the source logs them as MySQL 9.6 does", name))
-		}
+	const most = 20
+	watched := slices.DeleteFunc(d.Schema.Cascading(tables, at), func(name model.Name) bool {
+		verdict, _ := d.Filter.Table(name.Schema, name.Table) // a filter that fails will halt at its rows
+		return !verdict.Passes()
+	})
+	slices.SortFunc(watched, model.Name.Compare)
+	for _, name := range watched[:min(len(watched), most)] {
+		d.Notice(fmt.Sprintf("table %s has a cascading foreign key; the rows that this changes are not delivered, unless the source logs them as MySQL 9.6 does", name))
+	}
+	if len(watched) > most {
+		d.Notice(fmt.Sprintf("%d more tables have cascading foreign keys", len(watched)-most))
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/canal-server/canal-server/instance/binlog/raw"
 	"github.com/canal-server/canal-server/instance/filter"
@@ -14,8 +16,9 @@ import (
 
 // table is all that has been worked out from one table map. It holds until DDL names the table or the map changes.
 type table struct {
-	key   string
-	shape []byte
+	key    string
+	schema string
+	shape  []byte
 	// definition is nil for a table whose rows are not delivered.
 	definition *change.Table
 	// rowEnd is the column that marks history in a system-versioned table, and -1 in any other.
@@ -36,7 +39,7 @@ type tables struct {
 	// mapped holds the tables of the current statement.
 	mapped []mapping
 	// versioned reads the rows of system-versioned tables.
-	versioned change.RowReader
+	rows change.RowReader
 }
 
 func newTables() tables { return tables{byKey: map[string]*table{}, byName: map[model.Name]*table{}} }
@@ -68,7 +71,7 @@ func (d *decoder) tableMap(e *raw.Event) error {
 	if t == nil || !bytes.Equal(t.shape, head.Shape) {
 		var name model.Name
 		name.Schema, name.Table = head.Names()
-		t = &table{key: string(head.Key), shape: bytes.Clone(head.Shape)}
+		t = &table{key: string(head.Key), schema: name.Schema, shape: bytes.Clone(head.Shape)}
 		if err := d.describe(t, name, e); err != nil {
 			return err
 		}
@@ -115,6 +118,11 @@ func (d *decoder) define(t *table, name model.Name, e *raw.Event) error {
 	for i := range shape.Columns {
 		if column := &shape.Columns[i]; !d.Filter.Column(name.Schema, name.Table, column.Name) {
 			column.Withheld = true
+		}
+	}
+	for _, blocked := range d.Filter.BlockedColumns(name.Schema, name.Table) {
+		if !slices.ContainsFunc(shape.Columns, func(c change.Column) bool { return strings.EqualFold(c.Name, blocked) }) {
+			d.Notice(fmt.Sprintf("canal.instance.filter.black.field names %s, which table %s lacks; if it was renamed or is misspelt, its values are being delivered", blocked, name))
 		}
 	}
 	t.rowEnd = shape.RowEnd

@@ -4,6 +4,9 @@ package filter
 
 import (
 	"fmt"
+	"maps"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/canal-server/canal-server/internal/change"
@@ -87,7 +90,7 @@ func (f *Filter) Table(schema, table string) (Verdict, error) {
 
 // Column reports whether a column is delivered. As in Canal, a table's white list makes its black list void.
 func (f *Filter) Column(schema, table, column string) bool {
-	key, column := fieldKey(schema, table), strings.ToLower(column)
+	key, column := f.fieldKey(schema, table), strings.ToLower(column)
 	if allowed, listed := f.allowedFields[key]; listed {
 		return allowed[column]
 	}
@@ -95,15 +98,31 @@ func (f *Filter) Column(schema, table, column string) bool {
 }
 
 // HidesColumns reports whether a field filter names the table.
-func (f *Filter) HidesColumns(schema, table string) bool {
-	key := fieldKey(schema, table)
+func (f *Filter) HidesColumns(schema, table string) bool { return f.lists(f.fieldKey(schema, table)) }
+
+// BlockedColumns lists, in lower case, the columns that the black list names in a table.
+func (f *Filter) BlockedColumns(schema, table string) []string {
+	return slices.Sorted(maps.Keys(f.blockedFields[f.fieldKey(schema, table)]))
+}
+
+func (f *Filter) lists(key string) bool {
 	return f.allowedFields[key] != nil || f.blockedFields[key] != nil
+}
+
+// shadow matches the names that gh-ost and pt-online-schema-change give their copies of a table.
+var shadow = regexp.MustCompile(`^_+(.+)_(new|old|gho|del)$`)
+
+// fieldKey gives a copy the lists of its original, or a schema change would deliver every hidden value.
+func (f *Filter) fieldKey(schema, table string) string {
+	key := strings.ToLower(schema + "." + table)
+	if !f.lists(key) && strings.HasPrefix(table, "_") {
+		return strings.ToLower(schema + "." + shadow.ReplaceAllString(table, "$1"))
+	}
+	return key
 }
 
 // fieldLists holds sets of columns by table, all in lower case.
 type fieldLists map[string]map[string]bool
-
-func fieldKey(schema, table string) string { return strings.ToLower(schema + "." + table) }
 
 // parseFieldLists refuses an item that Canal would ignore, since that would send a column meant to be hidden.
 func parseFieldLists(text string) (fieldLists, error) {

@@ -69,7 +69,7 @@ func TestVerdicts(t *testing.T) {
 
 func TestColumns(t *testing.T) {
 	f := compiled(t, Options{Fields: "d.a:id/Name", BlockedFields: "d.a:id, D.b: card / pin"}, "")
-	for name, want := range map[string]bool{"a.id": true, "a.NAME": true, "a.other": false, "b.id": true, "b.card": false, "b.pin": false, "c.pin": true} {
+	for name, want := range map[string]bool{"__b_new.card": false, "_b_gho.id": true, "a.id": true, "a.NAME": true, "a.other": false, "b.id": true, "b.card": false, "b.pin": false, "c.pin": true} {
 		if table, column, _ := strings.Cut(name, "."); f.Column("d", table, column) != want {
 			t.Errorf("%s: want %t", name, want)
 		}

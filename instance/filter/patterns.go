@@ -18,7 +18,7 @@ type Patterns struct {
 }
 
 // Compile reads a comma-separated list.
-func Compile(list string) (*Patterns, error) { return compile(split(list)) }
+func Compile(list string) (*Patterns, error) { return compile(Split(list)) }
 
 // CompileOne reads one expression.
 func CompileOne(expression string) (*Patterns, error) { return compile([]string{expression}) }
@@ -40,6 +40,13 @@ func compile(pieces []string) (*Patterns, error) {
 	return &Patterns{expression}, nil
 }
 
+// Matches reports whether one expression, which has been compiled before, matches name.
+func Matches(expression, name string) bool {
+	p, _ := CompileOne(expression)
+	matches, _ := p.Match(name)
+	return matches
+}
+
 // Match reports whether any expression matches name.
 func (p *Patterns) Match(name string) (bool, error) {
 	if p == nil {
@@ -52,8 +59,8 @@ func (p *Patterns) Match(name string) (bool, error) {
 	return matches, nil
 }
 
-// split cuts at commas, except those that are part of an expression, as in t_\d{1,2}.
-func split(list string) (pieces []string) {
+// Split cuts at commas, except those that are part of an expression, as in t_\d{1,2}.
+func Split(list string) (pieces []string) {
 	start, depth, inClass := 0, 0, false
 	cut := func(end int) {
 		if piece := strings.TrimSpace(list[start:end]); piece != "" {

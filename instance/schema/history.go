@@ -49,7 +49,7 @@ func doubts(definition *model.Definition) (count int) {
 		count++
 	}
 	for _, column := range definition.Columns {
-		if column.Type == "" || (isText(column.Type) && column.Charset == "") {
+		if column.Type == "" || (model.IsText(column.Type) && column.Charset == "") {
 			count++
 		}
 	}

@@ -73,10 +73,6 @@ func typeOf(layout change.Layout, text *charset.Charset) sqlType {
 	return t
 }
 
-func isText(dataType string) bool {
-	return strings.HasSuffix(dataType, "char") || strings.HasSuffix(dataType, "text")
-}
-
 func isInteger(dataType string) bool {
 	return slices.Contains([]string{"tinyint", "smallint", "mediumint", "int", "bigint"}, dataType)
 }

@@ -83,15 +83,13 @@ func matchColumn(declared model.Column, logged raw.Column, tableMap *raw.TableMa
 			return column, err
 		}
 	}
-	column = change.Column{
-		Name: declared.Name, Type: declared.Type, Declared: declared.Declared,
-		Key: declared.Key, Unsigned: declared.Unsigned, Nullable: logged.Nullable, Layout: logged.Layout,
-	}
+	column = declared.Readable()
+	column.Nullable, column.Layout = logged.Nullable, logged.Layout
 	if tableMap.HasSigns && isNumber(declared.Type) && logged.Unsigned != declared.Unsigned {
 		column.Unsigned, column.Declared = logged.Unsigned, withSign(declared.Declared, logged.Unsigned)
 	}
 	text := loggedCharset(logged)
-	if isText(declared.Type) {
+	if model.IsText(declared.Type) {
 		if logged.Collation == 0 {
 			text, _ = charset.Named(declared.Charset)
 		}

@@ -15,6 +15,8 @@ type Statement struct {
 	Session ddl.Session
 	At      change.Position
 	Time    uint32
+	// usesTemporary is the server's hint that a name may be that of a temporary table.
+	usesTemporary bool
 }
 
 // Statement reads a query event. It returns nil for one that only prepares or abandons a change, and for other events.
@@ -34,7 +36,7 @@ func (t *Tracker) Statement(e *raw.Event) (*Statement, error) {
 	if !known || client.Name == "binary" {
 		client = utf8
 	}
-	s := &Statement{SQL: string(client.AppendUTF8(nil, query.Text)), At: e.Position(), Time: e.Time}
+	s := &Statement{SQL: string(client.AppendUTF8(nil, query.Text)), At: e.Position(), Time: e.Time, usesTemporary: e.IsThreadSpecific()}
 	s.Session = ddl.Session{
 		Server: t.dialect, Schema: Text(query.Schema), SQLMode: session.SQLMode, ExplicitTimestampDefaults: session.ExplicitTimestampDefaults, Failed: query.Failed,
 	}
@@ -49,8 +51,16 @@ var utf8, _ = charset.Named("utf8mb4")
 // Text returns what should be UTF-8 as valid UTF-8.
 func Text(b []byte) string { return string(utf8.AppendUTF8(nil, b)) }
 
-// Parse classifies the statement.
-func (s *Statement) Parse() *ddl.Statement { return ddl.Parse(s.SQL, s.Session) }
+// Parse classifies the statement. One that may have changed only a temporary table leaves the real one to be looked up.
+func (s *Statement) Parse() *ddl.Statement {
+	parsed := ddl.Parse(s.SQL, s.Session)
+	if s.usesTemporary && parsed.Class.IsTableDDL() && parsed.Class != change.CreateTable && parsed.Class != change.DropTable {
+		doubted := s.Session
+		doubted.Failed = true
+		return ddl.Parse(s.SQL, doubted)
+	}
+	return parsed
+}
 
 func (s *Statement) revision(name model.Name, definition *model.Definition) revision {
 	r := newRevision(name, s.At, definition)

@@ -34,7 +34,7 @@ type survey struct {
 // survey reads today's definitions and undoes, newest first, the DDL that the binlog holds after a position.
 // Reading starts at from, which is not after it.
 func (t *Tracker) survey(ctx context.Context, from change.Boundary, at change.Position) (*survey, error) {
-	before, err := t.server.End(ctx)
+	before, err := t.server.CommittedEnd(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (t *Tracker) survey(ctx context.Context, from change.Boundary, at change.Po
 }
 
 func (t *Tracker) statementsBetween(ctx context.Context, from change.Boundary, end change.Position) (statements []*Statement, err error) {
-	if from.Position == end {
+	if from.File != "" && from.Compare(end) >= 0 {
 		return nil, nil
 	}
 	for e, err := range t.server.Scan(ctx, from) {

@@ -146,3 +146,24 @@ func (t *Tracker) Cascading(names []model.Name, at change.Position) []model.Name
 		return !inForce(t.history.revisions[name.Schema][name.Table], at).Cascades
 	})
 }
+
+// Dialect describes the server.
+func (t *Tracker) Dialect() model.Server { return t.dialect }
+
+// Alters reports whether DDL names a table, or its database, between two places.
+func (t *Tracker) Alters(ctx context.Context, name model.Name, from, to change.Position) (bool, error) {
+	statements, err := t.statementsBetween(ctx, change.Boundary{Position: from}, to)
+	return slices.ContainsFunc(statements, func(statement *Statement) bool {
+		parsed := statement.Parse()
+		return t.Fold(parsed.Subject) == t.Fold(model.Name{Schema: name.Schema}) ||
+			slices.ContainsFunc(parsed.Tables, func(named model.Name) bool { return t.Fold(named) == t.Fold(name) })
+	}), err
+}
+
+// Knows reports whether a table has ever had a definition.
+func (t *Tracker) Knows(name model.Name) bool {
+	name = t.Fold(name)
+	t.history.mu.Lock()
+	defer t.history.mu.Unlock()
+	return t.history.revisions[name.Schema][name.Table] != nil
+}

@@ -72,10 +72,18 @@ func (s *Server) contains(set, subset string) bool {
 
 // Lacks reports whether the server has yet to execute some of a GTID set.
 func (s *Server) Lacks(ctx context.Context, set string) (bool, error) {
+	executed, err := withConn(ctx, s, (*conn).executed)
+	return err == nil && !s.contains(executed, set), err
+}
+
+func (c *conn) executed() (string, error) {
 	query := "SELECT @@global.gtid_executed"
-	if s.mariaDB {
+	if c.isMariaDB() {
 		query = "SELECT @@global.gtid_binlog_pos"
 	}
-	row, err := withConn(ctx, s, func(c *conn) ([]string, error) { return c.row(query) })
-	return err == nil && !s.contains(row[0], set), err
+	row, err := c.row(query)
+	if err != nil {
+		return "", err
+	}
+	return row[0], nil
 }

@@ -24,8 +24,10 @@ const (
 
 // Dump is a binlog connection.
 type Dump struct {
-	events  *raw.Reader
-	from    change.Boundary
+	events *raw.Reader
+	from   change.Boundary
+	// end is where the binlog ended before a dump that stops there was asked for.
+	end     change.Boundary
 	explain func(error) error
 	conn    *conn
 }
@@ -38,23 +40,36 @@ func (s *Server) Follow(ctx context.Context, from change.Boundary, replicaID uin
 // Scan yields the events from a boundary to the present end of the binlog. An error is the last thing yielded.
 func (s *Server) Scan(ctx context.Context, from change.Boundary) iter.Seq2[*raw.Event, error] {
 	return func(yield func(*raw.Event, error) bool) {
-		d, err := s.dump(ctx, from, 0, dumpStopAtEnd, new(Meter))
-		if err != nil {
+		if err := s.scan(ctx, from, func(e *raw.Event) bool { return yield(e, nil) }); err != nil {
 			yield(nil, err)
-			return
 		}
-		defer d.Close()
-		for {
-			e, err := d.Next()
-			switch {
-			case errors.Is(err, io.EOF):
-				return
-			case err != nil:
-				yield(nil, err)
-				return
-			case e != nil && !yield(e, nil):
-				return
+	}
+}
+
+func (s *Server) scan(ctx context.Context, from change.Boundary, visit func(*raw.Event) (more bool)) error {
+	d, err := s.dump(ctx, from, 0, dumpStopAtEnd, new(Meter))
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	for reached, executed := from.Position, raw.NewExecuted(from.GTID); ; {
+		e, err := d.Next()
+		if e != nil && e.Opens && from.GTID != "" {
+			_, err = executed.Add(e)
+		}
+		switch {
+		case errors.Is(err, io.EOF): // which is also how a dump ends when its query is killed
+			if reached.Compare(d.end.Position) >= 0 || from.GTID != "" && s.contains(executed.String(), d.end.GTID) {
+				return nil
 			}
+			return fmt.Errorf("the source ended a scan of its binlog at %s, before %s", reached, d.end.Position)
+		case err != nil:
+			return err
+		case e == nil:
+		case !visit(e):
+			return nil
+		case e.End().Compare(reached) > 0:
+			reached = e.End()
 		}
 	}
 }
@@ -70,13 +85,22 @@ func (s *Server) dump(ctx context.Context, from change.Boundary, replicaID uint3
 	if err != nil {
 		return nil, err
 	}
-	if err := s.requestDump(c, from, replicaID, flags); err != nil {
+	var end change.Boundary
+	if flags&dumpStopAtEnd != 0 {
+		if end.Position, err = c.end(); err == nil && from.GTID != "" {
+			end.GTID, err = c.executed()
+		}
+	}
+	if err == nil {
+		err = s.requestDump(c, from, replicaID, flags)
+	}
+	if err != nil {
 		c.close()
 		return nil, fmt.Errorf("ask %s for its binlog: %w", s.options.Address, err)
 	}
 	frames := &packets{meter: meter, socket: c.Conn.Conn.Conn, timeout: s.options.Timeout, asError: c.HandleErrorPacket, buffer: make([]byte, readBufferSize)}
 	explain := func(err error) error { return s.explain(ctx, err, from) }
-	return &Dump{events: raw.NewReader(frames), from: from, explain: explain, conn: c}, nil
+	return &Dump{events: raw.NewReader(frames), from: from, end: end, explain: explain, conn: c}, nil
 }
 
 func (s *Server) requestDump(c *conn, from change.Boundary, replicaID uint32, flags uint16) error {
@@ -138,6 +162,9 @@ func (d *Dump) Next() (*raw.Event, error) {
 	}
 	return e, nil
 }
+
+// Passed returns a place up to which the source has nothing more to send.
+func (d *Dump) Passed() change.Position { return d.events.Passed() }
 
 // Ready reports whether Next would return without waiting.
 func (d *Dump) Ready() bool { return d.events.Ready() }

@@ -40,9 +40,13 @@ type Options struct {
 type Server struct {
 	// ID tells this server from any other that may come to have its address.
 	ID string
+	// Selective is set when the server leaves some databases out of its binlog.
+	Selective bool
 
 	options Options
 	mariaDB bool
+	// plainResults turns off the extensions to the protocol that a Selector does not speak.
+	plainResults bool
 }
 
 // Identify finds which server is at the address, and checks that its binlog can be used.
@@ -54,7 +58,12 @@ func Identify(ctx context.Context, options Options) (*Server, error) {
 	}
 	defer c.close()
 	s.ID, s.mariaDB = c.serverID, c.isMariaDB()
-	return s, s.checkSettings(c)
+	if err := s.checkSettings(c); err != nil {
+		return nil, err
+	}
+	status, err := c.status()
+	s.Selective = err == nil && status[2]+status[3] != ""
+	return s, err
 }
 
 func (s *Server) checkSettings(c *conn) error {
@@ -98,7 +107,8 @@ func withConn[T any](ctx context.Context, s *Server, use func(*conn) (T, error))
 // conn is a connection that ends with its context.
 type conn struct {
 	*client.Conn
-	serverID string
+	serverID  string
+	newSyntax bool
 	// abort ends it from any goroutine.
 	abort func()
 }
@@ -144,6 +154,9 @@ func (s *Server) login(ctx context.Context, config *tls.Config) (_ *conn, err er
 	session, err := client.ConnectWithDialer(ctx, "tcp", s.options.Address, s.options.User, s.options.Password, "", dial, func(c *client.Conn) error {
 		c.ReadTimeout, c.BufferSize = queryPatience, 16<<10
 		c.SetTLSConfig(config)
+		if s.plainResults {
+			c.UnsetCapability(mysql.CLIENT_QUERY_ATTRIBUTES | mysql.CLIENT_DEPRECATE_EOF)
+		}
 		c.SetAttributes(map[string]string{"program_name": "canal-server"})
 		return c.SetCollation("utf8mb4_general_ci")
 	})
@@ -194,19 +207,29 @@ func (c *conn) row(query string) ([]string, error) {
 
 // End returns the end of the binlog.
 func (s *Server) End(ctx context.Context) (change.Position, error) {
-	return withConn(ctx, s, func(c *conn) (end change.Position, err error) {
-		// Each of the two is a syntax error somewhere, and versions do not say where.
+	return withConn(ctx, s, (*conn).end)
+}
+
+// status gives the binlog's last file, its size, and the databases that alone are logged or are not.
+func (c *conn) status() ([]string, error) {
+	// Each of the two is a syntax error somewhere, and versions do not say where.
+	if !c.newSyntax {
 		row, err := c.row("SHOW MASTER STATUS")
-		if errorCode(err) == mysql.ER_PARSE_ERROR {
-			row, err = c.row("SHOW BINARY LOG STATUS")
+		if c.newSyntax = errorCode(err) == mysql.ER_PARSE_ERROR; !c.newSyntax {
+			return row, err
 		}
-		if err != nil {
-			return end, err
-		}
-		end.File = row[0]
-		_, err = fmt.Sscan(row[1], &end.Offset)
+	}
+	return c.row("SHOW BINARY LOG STATUS")
+}
+
+func (c *conn) end() (end change.Position, err error) {
+	row, err := c.status()
+	if err != nil {
 		return end, err
-	})
+	}
+	end.File = row[0]
+	_, err = fmt.Sscan(row[1], &end.Offset)
+	return end, err
 }
 
 // files lists the binlog's files, oldest first.

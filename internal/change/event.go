@@ -17,6 +17,9 @@ const (
 	Delete
 	// Query is a statement's text: DDL, or DML that was logged as text.
 	Query
+	// SnapshotStart and SnapshotEnd enclose the existing rows of a table. Their Table may have only its names.
+	SnapshotStart
+	SnapshotEnd
 )
 
 // Event is one step of a destination's stream.
@@ -43,6 +46,8 @@ type Event struct {
 	Rows []byte
 
 	Statement *Statement
+	// Snapshot is set for an event that is not from the binlog. Its position is where it joined the stream.
+	Snapshot *SnapshotOrigin
 
 	// Resume is set on the last event of a transaction: once this event is acked, a reader may start there.
 	Resume *Checkpoint
@@ -50,6 +55,9 @@ type Event struct {
 
 // Position returns where the binlog event starts.
 func (e *Event) Position() Position { return Position{File: e.Log.Name, Offset: e.Offset} }
+
+// HasRows reports whether the event is an Insert, Update or Delete.
+func (e *Event) HasRows() bool { return e.Kind >= Insert && e.Kind <= Delete }
 
 // Names returns the schema and table that the event is about. Either may be empty.
 func (e *Event) Names() (schema, table string) {
@@ -69,7 +77,7 @@ func (e *Event) Undeliverable(cause error) error {
 
 // Size is about the bytes of memory that the event holds.
 func (e *Event) Size() int {
-	const eventSize, checkpointSize = 96, 128
+	const eventSize, checkpointSize = 104, 144
 	size := eventSize + len(e.Rows)
 	if e.Statement != nil {
 		size += len(e.Statement.SQL)

@@ -192,8 +192,14 @@ func (t *Table) stringField(c *Column) (field, error) {
 	if c.Size > 255 {
 		f.width = 2
 	}
-	if address, ok := addressForms[c.Type]; ok {
+	address, isAddress := addressForms[c.Type]
+	switch {
+	case isAddress && c.Storage == typeString:
 		return plainField(address, f.width, sqlChar), nil
+	case isAddress: // this and the next are text that a query gave
+		f = plainField(formText, f.width, sqlChar)
+	case c.Type == "json":
+		f.sqlType, f.rareType = sqlVarchar, sqlOther
 	}
 	if c.Charset == "" || c.Charset == "binary" {
 		f = plainField(formBytes, f.width, sqlBlob)

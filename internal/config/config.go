@@ -19,6 +19,9 @@ type Server struct {
 	// LogDir is the root of the log files, as the command line gave it. It is empty when logging to standard error.
 	LogDir string
 
+	// ControlDir holds the socket through which commands reach the running server.
+	ControlDir string
+
 	// Host is the address to bind: loopback when canal.ip is absent, and empty (everywhere) when it is empty.
 	Host string
 	Port int
@@ -67,8 +70,10 @@ type Instance struct {
 	Standby   Standby
 	Detecting Detecting
 	Start     Start
-	Filter    Filter
-	Buffer    Buffer
+	// InitialSnapshot delivers the existing rows on a first start.
+	InitialSnapshot bool
+	Filter          Filter
+	Buffer          Buffer
 	// TimeZone is the zone in which TIMESTAMP values are shown.
 	TimeZone *time.Location
 

@@ -25,7 +25,7 @@ func TestStockAndShippedFiles(t *testing.T) {
 	} {
 		t.Run(fixture, func(t *testing.T) {
 			dir := copyOf(t, fixture)
-			s := &Server{Dir: dir, Mode: ModeTCP, Port: 11111, MetricsPort: 11112, PrivatePeersOnly: true, AutoScan: true, ScanInterval: 5 * time.Second}
+			s := &Server{Dir: dir, ControlDir: dir + "/.control", Mode: ModeTCP, Port: 11111, MetricsPort: 11112, PrivatePeersOnly: true, AutoScan: true, ScanInterval: 5 * time.Second}
 			in := &Instance{
 				Name: "example", Mode: ModeTCP, Dir: dir + "/example", DataDir: dir + "/example", FlushPeriod: time.Second, TimeZone: time.Local,
 				Source: Source{Address: "127.0.0.1:3306", User: "canal", Password: "canal", Timeout: 30 * time.Second},
@@ -45,7 +45,7 @@ func TestEverySetting(t *testing.T) {
 	assertEqual(t, got.Server.listed, []string{"shard9", "shard10", "shard11"})
 	got.Server.Warnings = nil
 	assertEqual(t, got.Server, &Server{
-		Dir: dir, Mode: ModeTCP, Host: "0.0.0.0", Port: 2001, User: "reader", AutoScan: true, ScanInterval: 7 * time.Second,
+		Dir: dir, ControlDir: filepath.Dir(dir) + "/state/.control", Mode: ModeTCP, Host: "0.0.0.0", Port: 2001, User: "reader", AutoScan: true, ScanInterval: 7 * time.Second,
 		PasswordHash: must(hex.DecodeString("e3619321c1a937c46a0d8bd1dac39f93b27d4458"))(t),
 		AllowedPeers: []netip.Prefix{netip.MustParsePrefix("203.0.113.0/24"), netip.MustParsePrefix("2001:db8::1/128")},
 	})

@@ -142,7 +142,7 @@ func (d *draft) coreSettings() []setting {
 			doc: "Where cursors are kept: `file` or `memory`, or the Spring XML file named after one. In a cluster they are always in ZooKeeper.",
 		},
 		{
-			key: keyDataDir, toml: "state.dir", fallback: stockConfDir, value: d.path(&d.dataDir),
+			key: keyDataDir, toml: "state.dir", scope: sharedScope, fallback: stockConfDir, value: d.path(&d.dataDir),
 			doc: "Holds a directory of cursors and schema history for each destination.",
 		},
 		{
@@ -198,6 +198,10 @@ func (d *draft) coreSettings() []setting {
 		{
 			key: "canal.instance.master.timestamp", toml: "start.timestamp_ms", value: instant(&start.Time),
 			doc: "Time to start at when no cursor is saved, in milliseconds since 1970.",
+		},
+		{
+			key: "canal.instance.snapshot", toml: "start.snapshot", fallback: "never", value: either(&in.InitialSnapshot, "never", "initial"),
+			doc: "`initial` delivers, on a first start, the rows that the tables already have.",
 		},
 		{
 			key: "canal.instance.gtidon", toml: "start.by_gtid", fallback: "false", value: boolean(&start.ByGTID),

@@ -41,7 +41,7 @@ func (e *Encoder) Append(dst []byte, ev *change.Event) ([]byte, error) {
 		return e.rows.Read(dst, ev, e.appendRows)
 	case change.Query:
 		return e.appendStatement(dst, ev), nil
-	case change.Progress:
+	case change.Progress, change.SnapshotStart, change.SnapshotEnd:
 	}
 	return dst, nil
 }

@@ -46,6 +46,9 @@ func (e *Encoder) buildHeader(ev *change.Event, o *opening) []byte {
 	if o.rows != 0 {
 		h = appendNumberProp(h, "rowsCount", int64(o.rows))
 	}
+	if ev.Snapshot != nil {
+		h = appendProp(h, "snapshot", "true")
+	}
 	if g := ev.GTID; g != nil && g.Executed != "" {
 		h = appendBytes(h, tagGTID, g.Executed)
 	}

@@ -70,7 +70,7 @@ func (b *builder) add(ctx context.Context, ev *change.Event) error {
 
 func (b *builder) spread(ctx context.Context, ev *change.Event, to *target) error {
 	switch {
-	case ev.Table == nil:
+	case !ev.HasRows():
 		for _, partition := range b.statementPartitions(ev, to) {
 			if err := b.emit(ctx, ev, to, partition, 0); err != nil {
 				return err
@@ -157,7 +157,7 @@ func (b *builder) emit(ctx context.Context, ev *change.Event, to *target, partit
 		return change.Haltf("%s belongs on partition %d of topic %s, which has %d; add partitions until it has %d, or lower canal.mq.partitionsNum, and restart",
 			b.describe(ev), partition, to.topic, to.limits.Partitions, to.partitions)
 	case m.size() <= to.limits.MaxSize && len(b.encoder.Breaks()) == 0:
-		if b.batch.messages = append(b.batch.messages, m); ev.Table != nil {
+		if b.batch.messages = append(b.batch.messages, m); ev.HasRows() {
 			b.batch.rows += int64(b.encoder.Rows())
 		}
 		return nil
@@ -188,23 +188,30 @@ func (b *builder) encode(ev *change.Event, piece int) (m Message, err error) {
 		}
 	}
 	if b.IDs {
-		out.bytes = appendEventID(out.bytes, b.at.Checkpoint, ev.Step, piece)
+		out.bytes = appendEventID(out.bytes, b.at.Checkpoint, ev, piece)
 		m.Headers = []Header{{"canal.event.id", out.bytes[start:]}, {"canal.source", []byte(b.at.Source)}}
+	}
+	if ev.Snapshot != nil {
+		m.Headers = append(m.Headers, Header{"canal.snapshot", []byte("true")})
 	}
 	return m, err
 }
 
 // appendEventID names a row by the place before its transaction commits, so ids sort in delivery order even with XA.
-func appendEventID(dst []byte, before change.Checkpoint, step uint32, row int) []byte {
+func appendEventID(dst []byte, before change.Checkpoint, ev *change.Event, piece int) []byte {
+	row := int64(piece)
+	if ev.Snapshot != nil {
+		row += ev.Snapshot.FirstRow
+	}
 	at := before.Reached()
 	file := at.File[strings.LastIndexByte(at.File, '.')+1:]
-	return fmt.Appendf(dst, "%010s-%013d-%010d-%08d", file, at.Offset, step, row)
+	return fmt.Appendf(dst, "%010s-%013d-%010d-%019d", file, at.Offset, ev.Step, row)
 }
 
 // split cuts an event at places in its Rows, or in half if there are none. It returns nil for an event
 // that does not have two rows. The event has been read once without an error.
 func (b *builder) split(ev *change.Event, places []int) (parts []change.Event) {
-	if ev.Table == nil {
+	if !ev.HasRows() {
 		return nil
 	}
 	b.rows.Open(ev)

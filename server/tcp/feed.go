@@ -124,7 +124,7 @@ func (f *feed) add(event *change.Event) {
 	encoded, err := f.encoder.Append(next.encoded, event)
 	if err != nil {
 		next.closed = true
-		if err = change.Haltf("the event at %s cannot be delivered: %w", event.Position(), err); f.consumer.Fail(err) {
+		if err = event.Undeliverable(err); f.consumer.Fail(err) {
 			f.log.Error("halted: " + err.Error())
 		}
 		return

@@ -193,10 +193,13 @@ func (s *session) ack(request *canalpb.ClientAck) error {
 }
 
 func (s *session) rollback(request *canalpb.ClientRollback) error {
+	if request.GetBatchId() == 0 && !s.fetched {
+		return nil // clients do this as they connect, before they subscribe
+	}
 	f, err := s.feed(request)
 	switch {
-	case errors.Is(err, instance.ErrNotSubscribed), err != nil && request.GetBatchId() == 0:
-		return nil // clients roll back as they connect, before they subscribe
+	case errors.Is(err, instance.ErrNotSubscribed):
+		return nil
 	case err != nil:
 		return err
 	case request.GetBatchId() == 0:

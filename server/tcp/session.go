@@ -18,7 +18,11 @@ import (
 	"github.com/canal-server/canal-server/store"
 )
 
-const defaultIdleTime = time.Hour
+const (
+	defaultIdleTime = time.Hour
+	// queuedRequests may wait behind a get without hiding that their client has gone.
+	queuedRequests = 8
+)
 
 // session is one client connection.
 type session struct {
@@ -40,12 +44,15 @@ func serveSession(ctx context.Context, conn net.Conn, options Options) {
 	s := &session{Options: options, conn: conn, idleTime: loginTime, feeds: map[*store.Subscription]*feed{}}
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	var reading sync.WaitGroup
-	requests := make(chan *canalpb.Packet)
+	requests := make(chan *canalpb.Packet, queuedRequests)
 	reading.Go(func() { s.end(s.receive(requests)) })
 	// A write to a client that has stopped reading must not outlast the server.
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 
 	s.end(s.serve(requests))
+	if hungUp(context.Cause(s.ctx)) {
+		s.takeLastAcks(requests)
+	}
 	for _, f := range s.feeds {
 		f.close()
 	}
@@ -53,6 +60,15 @@ func serveSession(ctx context.Context, conn net.Conn, options Options) {
 	reading.Wait()
 	if cause := context.Cause(s.ctx); ctx.Err() == nil && !hungUp(cause) {
 		s.Log.Warn("closed a client's connection: "+cause.Error(), "peer", conn.RemoteAddr())
+	}
+}
+
+// takeLastAcks spares a client that acks and then closes a repeat of its last batch.
+func (s *session) takeLastAcks(requests <-chan *canalpb.Packet) {
+	for s.fetched && len(requests) > 0 {
+		if packet := <-requests; packet.GetType() != canalpb.PacketType_GET && s.count(packet) != nil {
+			return
+		}
 	}
 }
 

@@ -85,10 +85,11 @@ func (c *canalCursor) checkpoint() (change.Checkpoint, error) {
 
 // extension is our extra member.
 type extension struct {
-	Version    int               `json:"version"`
-	State      State             `json:"state"`
-	Replaces   *string           `json:"filterReplaces,omitempty"`
-	Checkpoint change.Checkpoint `json:"checkpoint,omitzero"`
+	Version    int                      `json:"version"`
+	State      State                    `json:"state"`
+	Replaces   *string                  `json:"filterReplaces,omitempty"`
+	Checkpoint change.Checkpoint        `json:"checkpoint,omitzero"`
+	Snapshots  []change.SnapshotRequest `json:"snapshots,omitempty"`
 }
 
 func (r *Record) extension() *extension {
@@ -96,7 +97,7 @@ func (r *Record) extension() *extension {
 	if ours.Source == "" && !r.Overridden.IsZero() { // no reader has followed the edit yet
 		ours = r.Overridden
 	}
-	return &extension{Version: formatVersion, State: r.State, Replaces: r.Replaces, Checkpoint: ours}
+	return &extension{Version: formatVersion, State: r.State, Replaces: r.Replaces, Checkpoint: ours, Snapshots: r.Snapshots}
 }
 
 // restore fills in a record from Canal's cursor and, if there is one, our member.
@@ -108,7 +109,7 @@ func (r *Record) restore(cursor *canalCursor, ours *extension) (err error) {
 	if ours.Version != formatVersion {
 		return fmt.Errorf("it has format %d, and this release reads %d", ours.Version, formatVersion)
 	}
-	r.State, r.Replaces = ours.State, ours.Replaces
+	r.State, r.Replaces, r.Snapshots = ours.State, ours.Replaces, ours.Snapshots
 	if written := toCanal(ours.Checkpoint); written != nil && cursor != nil && written.Position == cursor.Position {
 		r.Cursor = ours.Checkpoint
 	} else {

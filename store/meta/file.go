@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"log/slog"
 	"os"
 
 	"github.com/canal-server/canal-server/internal/durable"
@@ -15,6 +16,7 @@ import (
 type File struct {
 	Dir         durable.Dir
 	Destination string
+	Log         *slog.Logger
 }
 
 const fileName = "meta.dat"
@@ -60,7 +62,10 @@ func (f File) parse(data []byte) (records []Record, err error) {
 	}
 	for _, client := range content.Clients {
 		if client.Identity.Destination != f.Destination {
-			continue // as in Canal, a directory that was copied from another starts afresh
+			// As in Canal, a directory that was copied from another starts afresh.
+			f.Log.Warn("meta.dat holds the cursor of another destination, which is dropped; to rename a destination, change its name in that file too",
+				"other", client.Identity.Destination, "cursor", client.Cursor)
+			continue
 		}
 		record := Record{Client: client.Identity.Client, Filter: client.Identity.Filter}
 		if err := record.restore(client.Cursor, client.Extension); err != nil {

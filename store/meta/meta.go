@@ -6,6 +6,7 @@ package meta
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/canal-server/canal-server/internal/change"
 )
@@ -37,11 +38,14 @@ type Record struct {
 	Cursor   change.Checkpoint
 	// Overridden is the cursor that we had stored before somebody edited it.
 	Overridden change.Checkpoint
+	// Snapshots are the requests that the cursor has not passed.
+	Snapshots []change.SnapshotRequest
 }
 
 // Equal reports whether two records would be stored alike.
 func (r Record) Equal(o Record) bool {
-	return r.Client == o.Client && r.State == o.State && r.Filter == o.Filter && r.Cursor == o.Cursor && reflect.DeepEqual(r.Replaces, o.Replaces)
+	return r.Client == o.Client && r.State == o.State && r.Filter == o.Filter && r.Cursor == o.Cursor &&
+		reflect.DeepEqual(r.Replaces, o.Replaces) && slices.Equal(r.Snapshots, o.Snapshots)
 }
 
 // Store is a place for records.

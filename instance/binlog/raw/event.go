@@ -54,8 +54,9 @@ const (
 )
 
 const (
-	flagArtificial = 0x20
-	flagIgnorable  = 0x80
+	flagThreadSpecific = 0x04
+	flagArtificial     = 0x20
+	flagIgnorable      = 0x80
 )
 
 // Event is one binlog event.
@@ -107,6 +108,9 @@ func (e *Event) HeadsFile() bool {
 func (e *Event) IsStatement() bool {
 	return e.Control == NoControl && (e.Type == TypeQuery || e.Type == TypeLoadQuery)
 }
+
+// IsThreadSpecific reports whether a statement depended on its session, as on a temporary table.
+func (e *Event) IsThreadSpecific() bool { return e.Flags&flagThreadSpecific != 0 }
 
 // IsCommit reports whether the event is the ordinary end of a transaction.
 func (e *Event) IsCommit() bool { return e.Type == TypeXID || e.Control == Commit }

@@ -3,6 +3,7 @@ package raw
 // Flags of MariaDB's GTID event.
 const (
 	mariaStandalone = 0x01
+	mariaUndoable   = 0x04
 	mariaPreparedXA = 0x40
 )
 
@@ -28,6 +29,8 @@ func (n *nesting) follow(e *Event) error {
 		wasOpen, *n = false, nesting{open: true, explicit: flags&mariaStandalone == 0}
 		if flags&mariaPreparedXA != 0 {
 			e.Control = XAStart
+		} else if flags&(mariaStandalone|mariaUndoable) == 0 {
+			e.Control = MayRollBack
 		}
 	case TypeXID, TypeXAPrepare:
 		*n = nesting{}

@@ -67,6 +67,8 @@ const (
 	XAEnd
 	XACommit
 	XARollback
+	// MayRollBack opens a transaction that is logged even if it ends in ROLLBACK.
+	MayRollBack
 )
 
 // The server writes these itself, always in this spelling.

@@ -29,6 +29,7 @@ type Reader struct {
 	writer  writer
 	payload payload
 	nesting nesting
+	passed  change.Position
 	event   Event
 }
 
@@ -56,6 +57,9 @@ func (r *Reader) Next() (*Event, error) {
 	return e, r.nesting.follow(e)
 }
 
+// Passed returns a place up to which the server has said that it has nothing to send, as it skips by GTID.
+func (r *Reader) Passed() change.Position { return r.passed }
+
 // Ready reports whether Next would return without waiting.
 func (r *Reader) Ready() bool { return r.payload.open() || r.frames.Ready() }
 
@@ -72,7 +76,12 @@ func (r *Reader) nextFrame(e *Event) (found bool, err error) {
 	e.Body = frame[headerSize:]
 
 	switch e.Type {
-	case typeHeartbeat, typeHeartbeatV2:
+	case typeHeartbeat:
+		if end := int64(binary.LittleEndian.Uint32(frame[13:])); end > r.offset {
+			r.passed = change.Position{File: r.log.Name, Offset: end}
+		}
+		return false, nil
+	case typeHeartbeatV2:
 		return false, nil
 	case typeRotate:
 		return false, r.rotate(e, frame)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 
 	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -35,9 +34,8 @@ func (r *reader) child(row row) {
 var cascadingKey = regexp.MustCompile(`(?m)^  CONSTRAINT .* FOREIGN KEY .* ON (DELETE|UPDATE) (CASCADE|SET NULL)[A-Z ]*,?$`)
 
 func (r *reader) readActions(conn *client.Conn) error {
-	quote := func(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 	for name := range r.children {
-		err := eachRow(conn, "SHOW CREATE TABLE "+quote(name.Schema)+"."+quote(name.Table), func(row row) {
+		err := eachRow(conn, "SHOW CREATE TABLE "+name.Quoted(), func(row row) {
 			r.definitions[name].Cascades = cascadingKey.Match(row.bytes(1))
 		})
 		// The server refuses for a table that has just been dropped, or that the account may read only in part.

@@ -32,6 +32,10 @@ func Describe(conn *client.Conn) (model.Server, error) {
 
 // Read returns the definition of every database and table under its folded name. The connection must be in utf8mb4.
 func Read(conn *client.Conn, server model.Server) (map[model.Name]*model.Definition, error) {
+	return read(conn, server, nil)
+}
+
+func read(conn *client.Conn, server model.Server, only *model.Name) (map[model.Name]*model.Definition, error) {
 	if !server.MariaDB && server.Version >= 80030 {
 		// Generated primary keys are in the row image even where they are hidden from information_schema.
 		if _, err := conn.Execute("SET SESSION show_gipk_in_create_table_and_information_schema = ON"); err != nil {
@@ -40,6 +44,9 @@ func Read(conn *client.Conn, server model.Server) (map[model.Name]*model.Definit
 	}
 	r := &reader{server: server, definitions: map[model.Name]*model.Definition{}, texts: map[string]string{}, children: map[model.Name]bool{}}
 	for _, q := range r.queries() {
+		if only != nil {
+			q = q.about(*only)
+		}
 		if err := eachRow(conn, q.sql(), q.read); err != nil {
 			return nil, fmt.Errorf("read information_schema.%s: %w", q.view, err)
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/canal-server/canal-server/instance/schema/model"
 )
 
@@ -18,6 +20,17 @@ func (q query) sql() string {
 	return "SELECT " + q.schema + ", " + q.columns + " FROM information_schema." + q.view +
 		" WHERE " + q.schema + " NOT IN ('information_schema', 'performance_schema')" + q.where
 }
+
+// about narrows the query to one table, which the server can then find without listing all.
+func (q query) about(name model.Name) query {
+	q.where += " AND " + q.schema + " = '" + mysql.Escape(name.Schema) + "'"
+	if q.view != "SCHEMATA" {
+		q.where += " AND TABLE_NAME = '" + mysql.Escape(name.Table) + "'"
+	}
+	return q
+}
+
+const storedTables = " AND TABLE_TYPE NOT IN ('VIEW', 'TEMPORARY')"
 
 // reader gathers definitions from rows that come in no order, since sorting would cost the server more than reading.
 type reader struct {
@@ -39,7 +52,7 @@ func (r *reader) queries() []query {
 		{"SCHEMATA", "SCHEMA_NAME", "DEFAULT_CHARACTER_SET_NAME", "", r.database},
 		{
 			"TABLES", "TABLE_SCHEMA", "TABLE_NAME, TABLE_COLLATION, TABLE_TYPE, ENGINE",
-			" AND TABLE_TYPE NOT IN ('VIEW', 'TEMPORARY')", r.table,
+			storedTables, r.table,
 		},
 		{
 			"COLUMNS", "TABLE_SCHEMA",

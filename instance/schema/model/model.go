@@ -3,8 +3,11 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/canal-server/canal-server/internal/change"
 )
 
 // Name identifies a table, or a database when Table is empty.
@@ -19,6 +22,17 @@ func (n Name) String() string {
 	}
 	return n.Schema + "." + n.Table
 }
+
+// Compare orders names by their bytes.
+func (n Name) Compare(o Name) int {
+	return cmp.Or(cmp.Compare(n.Schema, o.Schema), cmp.Compare(n.Table, o.Table))
+}
+
+// Quoted spells a table's name as SQL.
+func (n Name) Quoted() string { return Quote(n.Schema) + "." + Quote(n.Table) }
+
+// Quote spells an identifier as SQL.
+func Quote(identifier string) string { return "`" + strings.ReplaceAll(identifier, "`", "``") + "`" }
 
 // Definition describes a table, or a database by its Charset alone. Its JSON form is stored in the schema history.
 type Definition struct {
@@ -75,6 +89,20 @@ type Column struct {
 	Key bool `json:"key,omitempty"`
 	// RowEnd marks a MariaDB column declared AS ROW END, which the server adds to the PRIMARY KEY.
 	RowEnd bool `json:"rowEnd,omitempty"`
+}
+
+// Readable returns all that reading the column takes, but for its layout.
+func (c Column) Readable() change.Column {
+	column := change.Column{Name: c.Name, Type: c.Type, Declared: c.Declared, Key: c.Key, Unsigned: c.Unsigned, Nullable: c.Nullable}
+	if IsText(c.Type) {
+		column.Charset = c.Charset
+	}
+	return column
+}
+
+// IsText reports whether a DATA_TYPE's values are characters.
+func IsText(dataType string) bool {
+	return strings.HasSuffix(dataType, "char") || strings.HasSuffix(dataType, "text")
 }
 
 // Catalog is the set of definitions at one point in the binlog.

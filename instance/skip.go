@@ -1,0 +1,41 @@
+package instance
+
+import (
+	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/store/meta"
+)
+
+// SkipTo spares a client what it says it has had, if that is more than it has acked.
+func (in *Instance) SkipTo(client meta.ClientID, had change.Mark) error {
+	if had.IsZero() {
+		return nil
+	}
+	return in.change(func() error {
+		s, err := in.claim(client)
+		if err != nil {
+			return err
+		}
+		if edited := s.stream.Acked().Source == "" && !s.record.Overridden.IsZero(); !edited {
+			in.restart(s, s.filter, func(acked change.Mark) change.Mark { return later(acked, had) })
+		}
+		return nil
+	})
+}
+
+// later trusts the schema history only as far as our own cursor, since nothing made it durable further on.
+func later(acked, had change.Mark) change.Mark {
+	if acked.Source != had.Source || acked.File == "" {
+		if had.History = ""; acked.CompareAge(had.Checkpoint) <= 0 {
+			return had
+		}
+		return acked
+	}
+	acked.Snapshot = acked.Snapshot.Later(had.Snapshot)
+	switch order := had.Reached().Compare(acked.Reached()); {
+	case order > 0:
+		acked.Delivered, acked.Step = had.Reached(), had.Step
+	case order == 0:
+		acked.Step = max(acked.Step, had.Step)
+	}
+	return acked
+}

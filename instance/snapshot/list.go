@@ -1,0 +1,64 @@
+package snapshot
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/go-mysql-org/go-mysql/client"
+
+	"github.com/canal-server/canal-server/instance/filter"
+	"github.com/canal-server/canal-server/instance/schema/live"
+	"github.com/canal-server/canal-server/instance/source"
+)
+
+// Tables lists those that match a request's patterns and pass a filter, in the order in which they are read.
+func Tables(ctx context.Context, server *source.Server, patterns string, passing *filter.Filter) (tables []live.Listed, err error) {
+	wanted, err := filter.Compile(patterns)
+	if err != nil {
+		return nil, err
+	}
+	var all []live.Listed
+	err = server.Query(ctx, func(conn *client.Conn) (err error) {
+		all, err = live.List(conn)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list the tables: %w", err)
+	}
+	for _, table := range all {
+		matches, err := wanted.Match(table.Name.String())
+		if err != nil {
+			return nil, err
+		}
+		verdict, err := passing.Table(table.Name.Schema, table.Name.Table)
+		if err != nil {
+			return nil, err
+		}
+		if matches && verdict.Passes() {
+			tables = append(tables, table)
+		}
+	}
+	return tables, nil
+}
+
+// CheckCondition makes sure that each table takes a condition, and that it is one whole condition:
+// only that is valid both with and without parentheses.
+func CheckCondition(ctx context.Context, server *source.Server, tables []live.Listed, condition string) error {
+	selector, err := server.NewSelector(ctx)
+	if err != nil {
+		return err
+	}
+	defer selector.Close()
+	for _, table := range tables {
+		for _, where := range []string{enclosed(condition), condition + "\n"} {
+			query := "SELECT 1 FROM " + table.Name.Quoted() + " WHERE " + where + " LIMIT 0"
+			if err := selector.Select(query, func([][]byte) error { return source.ErrEnough }); err != nil {
+				return fmt.Errorf("the condition does not work on %s: %w", table.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// enclosed ends with a line of its own, since the condition may end in a comment.
+func enclosed(condition string) string { return "(" + condition + "\n)" }

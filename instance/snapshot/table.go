@@ -1,0 +1,122 @@
+package snapshot
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/client"
+
+	"github.com/canal-server/canal-server/instance/schema/live"
+	"github.com/canal-server/canal-server/instance/schema/model"
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+// table is how to select one table's rows. It holds until DDL names the table.
+type table struct {
+	name       model.Name
+	definition *change.Table
+	selected   string
+	key        []live.KeyPart
+	// signature changes when a stored key would no longer mean the same place.
+	signature string
+
+	// limit is the number of rows to ask for next.
+	limit int
+	// scanning is set once the condition has proved too slow as a WHERE. It is then selected as one more value.
+	scanning bool
+	// copy is the whole of a table that has no key.
+	copy *copying
+}
+
+func (s *step) describe(name model.Name) (*table, error) {
+	t := &table{name: name, limit: 64}
+	var definition *model.Definition
+	err := s.Server.Query(s.ctx, func(conn *client.Conn) (err error) {
+		definition, t.key, err = live.ReadTable(conn, s.Schema.Dialect(), name)
+		return err
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case definition == nil:
+		return nil, change.Haltf("the table is gone")
+	case definition.Unknown != "":
+		return nil, change.Haltf("%s", definition.Unknown)
+	}
+	columns, expressions := make([]change.Column, len(definition.Columns)), make([]string, len(definition.Columns))
+	for i, declared := range definition.Columns {
+		columns[i] = declared.Readable()
+		columns[i].Withheld = !s.Filter.Column(name.Schema, name.Table, declared.Name)
+		expressions[i] = columns[i].PrepareForQuery(model.Quote(declared.Name))
+		if columns[i].Withheld && !slices.ContainsFunc(t.key, func(part live.KeyPart) bool { return part.Column == i }) {
+			expressions[i] = "NULL"
+		}
+	}
+	t.selected = strings.Join(expressions, ", ")
+	for _, part := range t.key {
+		c := columns[part.Column]
+		t.signature += fmt.Sprintf("%s %s %s %s %t,", c.Name, c.Declared, c.Charset, part.Collation, part.Descending)
+	}
+	if t.definition, err = change.NewTable(name.Schema, name.Table, columns, s.Zone); err != nil {
+		return nil, change.Haltf("%w", err)
+	}
+	return t, nil
+}
+
+// query selects the rows after a key, or from the start, that meet a condition, which may be empty.
+func (t *table) query(after []string, condition string) string {
+	selected := t.selected
+	var conditions, order []string
+	if condition != "" && t.scanning {
+		selected += ", " + enclosed(condition) + " IS TRUE"
+	} else if condition != "" {
+		conditions = append(conditions, enclosed(condition))
+	}
+	// Spelled out, as MySQL uses no index for a comparison of tuples.
+	var alternatives []string
+	equalSoFar := ""
+	for i, part := range t.key {
+		name, direction, beyond := t.name.Quoted()+"."+model.Quote(t.definition.Columns[part.Column].Name), "", " > "
+		if part.Descending {
+			direction, beyond = " DESC", " < "
+		}
+		if order = append(order, name+direction); after != nil {
+			alternatives, equalSoFar = append(alternatives, equalSoFar+name+beyond+after[i]), equalSoFar+name+" = "+after[i]+" AND "
+		}
+	}
+	if after != nil {
+		conditions = append(conditions, "("+strings.Join(alternatives, " OR ")+")")
+	}
+	query := "SELECT " + selected + " FROM " + t.name.Quoted()
+	if conditions != nil {
+		query += " WHERE " + strings.Join(conditions, " AND ")
+	}
+	if order != nil {
+		query += fmt.Sprintf(" ORDER BY %s LIMIT %d", strings.Join(order, ", "), t.limit)
+	}
+	return query
+}
+
+// literals spells a key, given the text of each part, as SQL that compares with its columns as the index does.
+func (t *table) literals(key [][]byte) (literals []string) {
+	for i, part := range t.key {
+		literal := string(key[i])
+		switch c := t.definition.Columns[part.Column]; c.Type {
+		case "tinyint", "smallint", "mediumint", "int", "bigint", "decimal", "bit", "enum", "set", "year":
+		case "float", "double":
+			if !strings.Contains(literal, "e") {
+				literal += "e0"
+			}
+		case "date", "time", "datetime", "timestamp", "uuid", "inet4", "inet6":
+			literal = "'" + literal + "'"
+		default:
+			literal = fmt.Sprintf("X'%x'", key[i])
+			if c.Charset != "" {
+				literal = "_" + strings.TrimSuffix(c.Charset, "mb3") + " " + literal
+			}
+		}
+		literals = append(literals, literal)
+	}
+	return literals
+}

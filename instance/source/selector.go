@@ -1,0 +1,161 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+// Selector is a read-only connection for reading many rows.
+type Selector struct {
+	server  *Server
+	conn    *conn
+	packets packets
+	values  [][]byte
+}
+
+// ErrEnough may be returned by Select's visitor. It leaves the Selector fit only to be closed.
+var ErrEnough = errors.New("enough rows have been read")
+
+// NewSelector sets up the session that change.Table.AppendQueried expects. It never waits long for a table's lock.
+func (s *Server) NewSelector(ctx context.Context) (*Selector, error) {
+	plain := *s
+	plain.plainResults = true
+	c, err := plain.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, setup := range []string{
+		"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY",
+		"SET time_zone = '+00:00', character_set_results = binary, sql_mode = '', autocommit = 1, sql_select_limit = DEFAULT, " +
+			"lock_wait_timeout = 1, max_sort_length = 16384, net_write_timeout = 600",
+	} {
+		if _, err := c.Execute(setup); err != nil {
+			c.close()
+			return nil, err
+		}
+	}
+	return &Selector{server: s, conn: c, packets: packets{meter: new(Meter), socket: c.Conn.Conn.Conn, timeout: queryPatience, buffer: make([]byte, readBufferSize)}}, nil
+}
+
+// Close ends the connection. It does nothing to a nil Selector.
+func (s *Selector) Close() {
+	if s != nil {
+		s.conn.close()
+	}
+}
+
+// Select shows visit each row's values, which are nil for NULL and valid only during the call.
+// It cuts them from the socket's bytes itself, as the library copies and parses each.
+func (s *Selector) Select(query string, visit func(values [][]byte) error) error {
+	s.conn.ResetSequence()
+	if err := s.conn.WritePacket(slices.Concat(make([]byte, packetHeaderSize), []byte{mysql.COM_QUERY}, []byte(query))); err != nil {
+		return err
+	}
+	s.packets.sequence = 0
+	for inRows := false; ; {
+		payload, err := s.packets.wholePayload()
+		switch {
+		case err != nil:
+			return err
+		case len(payload) == 0 || payload[0] == mysql.OK_HEADER && !inRows:
+			return errors.New("the query gave no result")
+		case payload[0] == mysql.ERR_HEADER:
+			return s.conn.HandleErrorPacket(payload)
+		case payload[0] == mysql.EOF_HEADER && len(payload) < 9:
+			if inRows {
+				return nil
+			}
+			inRows = true
+		case inRows:
+			if err = s.split(payload); err == nil {
+				err = visit(s.values)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (s *Selector) split(row []byte) error {
+	for s.values = s.values[:0]; len(row) > 0; {
+		if end := 1 + int(row[0]); row[0] < 0xfb && end <= len(row) {
+			s.values, row = append(s.values, row[1:end]), row[end:]
+			continue
+		}
+		value, isNull, size, err := mysql.LengthEncodedString(row)
+		if err != nil {
+			return fmt.Errorf("the source sent a malformed row: %w", err)
+		}
+		if isNull {
+			value = nil
+		}
+		s.values, row = append(s.values, value), row[size:]
+	}
+	return nil
+}
+
+// wholePayload joins the packets of a row of any size.
+func (p *packets) wholePayload() (payload []byte, err error) {
+	for {
+		size, err := p.header()
+		if err != nil {
+			return nil, err
+		}
+		if payload == nil && size <= len(p.buffer) {
+			return p.take(size)
+		}
+		for left := size; left > 0; {
+			piece, err := p.take(min(left, len(p.buffer)))
+			if err != nil {
+				return nil, err
+			}
+			payload, left = append(slices.Grow(payload, left), piece...), left-len(piece)
+		}
+		if size < mysql.MaxPayloadLen {
+			return payload, nil
+		}
+	}
+}
+
+// WithTimeLimit makes a SELECT fail after some milliseconds.
+func (s *Selector) WithTimeLimit(query string, milliseconds int) string {
+	if s.server.mariaDB {
+		return fmt.Sprintf("SET STATEMENT max_statement_time = %de-3 FOR %s", milliseconds, query)
+	}
+	return strings.Replace(query, "SELECT", fmt.Sprintf("SELECT /*+ MAX_EXECUTION_TIME(%d) */", milliseconds), 1)
+}
+
+const (
+	mariaTimeLimit, mySQLTimeLimit = 1969, 3024
+	mariaKilled                    = 1927
+)
+
+// IsTimeLimit reports whether a query was stopped for taking too long.
+func IsTimeLimit(err error) bool {
+	return errorCode(err) == mariaTimeLimit || errorCode(err) == mySQLTimeLimit
+}
+
+// IsRefusal reports whether the server has rejected a query in a way that asking again will not cure.
+func IsRefusal(err error) bool {
+	return !slices.Contains([]uint16{
+		0, mariaTimeLimit, mySQLTimeLimit, mariaKilled, mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_LOCK_DEADLOCK, mysql.ER_QUERY_INTERRUPTED,
+		mysql.ER_SERVER_SHUTDOWN, mysql.ER_CON_COUNT_ERROR, mysql.ER_TOO_MANY_USER_CONNECTIONS, mysql.ER_USER_LIMIT_REACHED,
+		mysql.ER_TABLE_DEF_CHANGED, mysql.ER_ACCESS_DENIED_ERROR, mysql.ER_FILSORT_ABORT,
+	}, errorCode(err))
+}
+
+// End returns the end of the binlog.
+func (s *Selector) End() (change.Position, error) { return s.conn.end() }
+
+// Sees returns a place at or after at that SELECT can see all before, or zero if it cannot yet see all before at.
+func (s *Selector) Sees(ctx context.Context, at change.Position) (change.Position, error) {
+	return s.server.visible(ctx, s.conn, at)
+}
