@@ -153,6 +153,11 @@ func (d *destination) serve(ctx context.Context, term *cluster.Term, lease func(
 	<-ctx.Done()
 	// Until its clients' connections are closed, they are better left waiting than refused.
 	d.publish(presence{absence: errStarting})
+	d.close(in, lease)
+	return nil
+}
+
+func (d *destination) close(in *instance.Instance, lease func() error) {
 	switch err := in.Close(); {
 	case lease() != nil: // the state is another server's by now
 	case d.ctx.Err() != nil:
@@ -160,7 +165,6 @@ func (d *destination) serve(ctx context.Context, term *cluster.Term, lease func(
 	case err != nil:
 		d.log.Error(err.Error())
 	}
-	return nil
 }
 
 func lockDir(dir string) (*flock.Flock, error) {

@@ -103,6 +103,9 @@ func (z ZooKeeper) load(client ClientID, ours *extension) (Record, error) {
 	if err := record.restore(cursor, ours); err != nil {
 		return record, damaged(z.Nodes.Path(path), err)
 	}
+	if !record.Overridden.IsZero() { // Canal has served a client, which may not subscribe again
+		record.State = Subscribed
+	}
 	return record, nil
 }
 

@@ -406,7 +406,12 @@ func TestHistoryCatchesUpWithCanalsCursor(t *testing.T) {
 			e.write(cursorNode, canalsCursor(t, db, map[bool]string{true: executedSet(t, db)}[byGTID]))
 			must(t, db.Exec("USE d; INSERT INTO t VALUES (2,'b','c'); ALTER TABLE t DROP b, ADD d CHAR(2); INSERT INTO t VALUES (3,'c','d')"))
 			must(t, e.join(opts).Stop())
-			expect(t, subscribe(t, e.join(opts), ""), "INSERT d.t id=2 b=b c=c", "INSERT d.t id=3 c=c d=d")
+
+			client, err := rig.Dial(e.join(opts).Addr, "example") // like canal-go, it subscribed with Canal and only reconnects
+			must(t, err)
+			defer client.Close()
+			must(t, client.Login("", ""))
+			expect(t, client, "INSERT d.t id=2 b=b c=c", "INSERT d.t id=3 c=c d=d")
 		})
 	}
 }

@@ -25,7 +25,7 @@ var jars = map[string][]string{
 func install(ctx context.Context) (string, error) {
 	for _, tool := range []string{"java", "apt-get"} {
 		if _, err := exec.LookPath(tool); err != nil {
-			return "", fmt.Errorf("Debian's ZooKeeper is %w: %w", maven.ErrUnavailable, err)
+			return "", fmt.Errorf("a ZooKeeper from Debian is %w: %w", maven.ErrUnavailable, err)
 		}
 	}
 	dir := filepath.Join(mysqld.CacheDir(), "zookeeper")
