@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/canal-server/canal-server/instance/binlog"
 	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/instance/schema"
+	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/internal/durable"
 	"github.com/canal-server/canal-server/store/meta"
 )
@@ -56,6 +58,8 @@ type Instance struct {
 	archive *schema.Archive
 	sources sources
 	health  health
+	// damaged is set while the saved cursors cannot be read.
+	damaged atomic.Bool
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -77,7 +81,14 @@ func Open(options Options) (*Instance, error) {
 	if in.filter, err = filter.New(options.Filter); err != nil {
 		return nil, err
 	}
-	if in.saver.saved, err = options.Cursors.Load(); err != nil {
+	in.saver.saved, err = options.Cursors.Load()
+	if change.IsHalt(err) {
+		// It stays open, so that clients get empty batches and an operator can name a place. Nothing is read or written meanwhile.
+		options.Log.Error("halted: " + err.Error())
+		in.damaged.Store(true)
+		in.health.report(savingPart, err)
+		in.saver.saved, options.History = []meta.Record{{Client: meta.DefaultClient, State: meta.Subscribed}}, nil
+	} else if err != nil {
 		return nil, err
 	}
 	if in.archive, err = schema.OpenArchive(options.History, options.FormerHistory, cursorsOf(in.saver.saved)); err != nil {
@@ -95,7 +106,7 @@ func Open(options Options) (*Instance, error) {
 func (in *Instance) Start() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.started || in.ctx.Err() != nil {
+	if in.started || in.damaged.Load() || in.ctx.Err() != nil {
 		return
 	}
 	in.started = true

@@ -27,6 +27,7 @@ type reader struct {
 
 	replicaID uint32
 	snapshots []change.SnapshotRequest
+	skips     []change.Stretch
 	// overridden is our cursor from before an operator edited it. Its schema history may still serve.
 	overridden change.Checkpoint
 	// jump is set when the next connection should start at the end of the binlog.
@@ -41,7 +42,7 @@ type reader struct {
 
 // startReader's caller holds mu.
 func (in *Instance) startReader(s *subscription) {
-	r := &reader{in: in, stream: s.stream, filter: s.filter, meter: s.meter, log: in.options.Log, overridden: s.record.Overridden, snapshots: s.record.Snapshots}
+	r := &reader{in: in, stream: s.stream, filter: s.filter, meter: s.meter, log: in.options.Log, overridden: s.record.Overridden, snapshots: s.record.Snapshots, skips: s.record.Skips}
 	if s == in.subscriptions[0] {
 		r.replicaID = in.options.ReplicaID // two connections with one id would evict each other
 	}
@@ -117,7 +118,7 @@ func (r *reader) read(ctx context.Context, target Source) error {
 	if err != nil {
 		return err
 	}
-	if at.Snapshot = previous.Snapshot; server.Selective {
+	if at.Snapshot, at.Epoch = previous.Snapshot, previous.Epoch; server.Selective {
 		r.in.Notice("the source has binlog-do-db or binlog-ignore-db, so DDL run from another default database may not be logged, and columns may then be misnamed; " +
 			"remove those options, or set binlog_row_metadata=FULL")
 	}
@@ -155,7 +156,7 @@ func (r *reader) read(ctx context.Context, target Source) error {
 	})
 	defer snapshots.Close()
 	return binlog.Decode(ctx, dump, from, binlog.Options{
-		Content: options.Content, Filter: r.filter, ByGTID: target.ByGTID, SpillDir: options.SpillDir,
+		Content: options.Content, Filter: r.filter, Skips: ahead(r.skips, at), ByGTID: target.ByGTID, SpillDir: options.SpillDir,
 		Schema: tracker, Snapshots: snapshots, Put: r.stream.Put, Notice: r.in.Notice, Log: r.log,
 	})
 }

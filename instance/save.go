@@ -76,7 +76,7 @@ func (in *Instance) write() error {
 	for _, s := range in.copies() {
 		records = append(records, s.record)
 	}
-	if slices.EqualFunc(records, in.saver.saved, meta.Record.Equal) {
+	if in.damaged.Load() || slices.EqualFunc(records, in.saver.saved, meta.Record.Equal) {
 		return nil
 	}
 	err := in.archive.Save(cursorsOf(records))

@@ -20,6 +20,8 @@ const (
 	maxFilterSize    = 256 << 10
 )
 
+var firstRecord = meta.Record{Client: meta.DefaultClient, State: meta.Unclaimed}
+
 // ErrNotSubscribed is for a client id that has no subscription.
 var ErrNotSubscribed = errors.New("should subscribe first")
 
@@ -35,7 +37,9 @@ type subscription struct {
 	undecided bool
 }
 
-func (s *subscription) reads() bool { return s.record.State != meta.Unsubscribed && !s.undecided }
+func (s *subscription) reads() bool {
+	return s.record.State != meta.Unsubscribed && !s.undecided && !s.record.Paused
+}
 
 // copies returns the subscriptions, each with its current cursor.
 func (in *Instance) copies() []subscription {
@@ -47,6 +51,7 @@ func (in *Instance) copies() []subscription {
 		if copies[i].record.Cursor = s.stream.Acked().Checkpoint; copies[i].record.Cursor.History != "" {
 			copies[i].record.Overridden = change.Checkpoint{} // its history is no longer needed
 		}
+		copies[i].record.Skips = ahead(s.record.Skips, copies[i].record.Cursor)
 		copies[i].record.Snapshots = unfinished(s.record.Snapshots, copies[i].record.Cursor.Snapshot)
 	}
 	return copies
@@ -58,7 +63,7 @@ func (in *Instance) newSubscription(record meta.Record) *subscription {
 
 func (in *Instance) restore(records []meta.Record) (err error) {
 	if len(records) == 0 {
-		records = []meta.Record{{Client: meta.DefaultClient, State: meta.Unclaimed}}
+		records = []meta.Record{firstRecord}
 	}
 	for _, record := range records {
 		if in.options.InitialSnapshot && record.Cursor.IsZero() && record.Snapshots == nil {
@@ -137,7 +142,7 @@ func (in *Instance) Subscribe(client meta.ClientID, tables string) error {
 		if refiltered {
 			in.options.Log.Info("the client's filter is now in force", "client", client, "filter", tables, "configured", configured)
 		}
-		return in.update(s, next, refiltered || !s.reads())
+		return in.update(s, next, refiltered || s.undecided || s.record.State == meta.Unsubscribed)
 	})
 }
 

@@ -7,35 +7,73 @@ import (
 	"github.com/canal-server/canal-server/instance"
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/server/control"
+	"github.com/canal-server/canal-server/store/meta"
 )
 
 // commands answers the calls of the command line.
 func (f *fleet) commands() []control.Handler {
 	return []control.Handler{
-		onInstance(f, control.Snapshot, func(ctx context.Context, in *instance.Instance, request change.SnapshotRequest) (instance.SnapshotPlan, error) {
-			return in.Snapshot(ctx, request)
+		control.Status.HandledBy(func(context.Context, control.None) (map[string]instance.Status, error) {
+			statuses := map[string]instance.Status{}
+			for name, report := range f.reports() {
+				statuses[name] = report.Status
+			}
+			return statuses, nil
 		}),
-		onInstance(f, control.CancelSnapshot, func(_ context.Context, in *instance.Instance, id int64) (control.None, error) {
-			return control.None{}, in.CancelSnapshot(id)
+		answer(f, control.Snapshot, func(ctx context.Context, p presence, request change.SnapshotRequest) (instance.SnapshotPlan, error) {
+			return p.Snapshot(ctx, request)
 		}),
-		onInstance(f, control.Snapshots, func(_ context.Context, in *instance.Instance, _ control.None) (instance.Snapshots, error) {
-			return in.Snapshots(), nil
+		obey(f, control.CancelSnapshot, func(_ context.Context, p presence, id int64) error { return p.CancelSnapshot(id) }),
+		answer(f, control.Snapshots, func(_ context.Context, p presence, _ control.None) (instance.Snapshots, error) {
+			return p.Snapshots(), nil
+		}),
+		answer(f, control.PlanRewind, func(ctx context.Context, p presence, request control.Rewinding) (instance.Move, error) {
+			return p.PlanRewind(ctx, request.Client, request.To)
+		}),
+		obey(f, control.Rewind, func(ctx context.Context, p presence, move instance.Move) error {
+			defer p.reopen()
+			return p.Rewind(ctx, move)
+		}),
+		answer(f, control.PlanSkip, func(ctx context.Context, p presence, client meta.ClientID) (instance.Move, error) {
+			return p.PlanSkip(ctx, client)
+		}),
+		obey(f, control.Skip, func(_ context.Context, p presence, move instance.Move) error {
+			defer p.reopen()
+			return p.Skip(move)
+		}),
+		obey(f, control.Pause, func(_ context.Context, p presence, client meta.ClientID) error { return p.SetPaused(client, true) }),
+		obey(f, control.Resume, func(_ context.Context, p presence, client meta.ClientID) error {
+			if p.Status().State == instance.Halted {
+				defer p.reopen()
+			}
+			return p.SetPaused(client, false)
+		}),
+		obey(f, control.Remove, func(_ context.Context, p presence, client meta.ClientID) error {
+			err := p.Remove(client)
+			if err == nil {
+				p.reopen()
+			}
+			return err
 		}),
 	}
 }
 
-func onInstance[Request, Reply any](f *fleet, call control.Call[control.To[Request], Reply],
-	answer func(context.Context, *instance.Instance, Request) (Reply, error),
-) control.Handler {
-	return call.HandledBy(func(ctx context.Context, to control.To[Request]) (reply Reply, err error) {
+func answer[Request, Reply any](f *fleet, call control.Call[control.To[Request], Reply], reply func(context.Context, presence, Request) (Reply, error)) control.Handler {
+	return call.HandledBy(func(ctx context.Context, to control.To[Request]) (none Reply, err error) {
 		d := f.all()[to.Destination]
 		if d == nil {
-			return reply, fmt.Errorf("the server has no destination %q", to.Destination)
+			return none, fmt.Errorf("the server has no destination %q; status lists them", to.Destination)
 		}
 		p := d.await()
 		if p.Instance == nil {
-			return reply, fmt.Errorf("destination %s is not running here: %w", to.Destination, p.absence)
+			return none, fmt.Errorf("destination %s is not running here: %w", to.Destination, p.absence)
 		}
-		return answer(ctx, p.Instance, to.Request)
+		return reply(ctx, p, to.Request)
+	})
+}
+
+func obey[Request any](f *fleet, call control.Call[control.To[Request], control.None], do func(context.Context, presence, Request) error) control.Handler {
+	return answer(f, call, func(ctx context.Context, p presence, request Request) (control.None, error) {
+		return control.None{}, do(ctx, p, request)
 	})
 }

@@ -44,7 +44,9 @@ type destination struct {
 // presence is an open instance, or why there is none.
 type presence struct {
 	*instance.Instance
-	lease   func() error
+	lease func() error
+	// reopen closes the instance, with its connections, and has it opened again from its saved state.
+	reopen  func()
 	absence error
 	since   time.Time
 }
@@ -138,15 +140,28 @@ func (d *destination) standBy(why error) {
 }
 
 // serve fails if the instance cannot be opened, and otherwise runs until ctx ends.
-func (d *destination) serve(ctx context.Context, term *cluster.Term, lease func() error) error {
-	in, err := instance.Open(instanceOptions(d.settings, term, d.log))
+func (d *destination) serve(ctx context.Context, term *cluster.Term, lease func() error) (err error) {
+	for options := instanceOptions(d.settings, term, d.log); err == nil && ctx.Err() == nil; {
+		err = d.serveOnce(ctx, options, lease)
+	}
+	return err
+}
+
+func (d *destination) serveOnce(ctx context.Context, options instance.Options, lease func() error) error {
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	in, err := instance.Open(options)
 	if err != nil {
 		return err
 	}
 	if d.pump == nil && !d.settings.Lazy || d.pump != nil && !d.pump.BrokerKeepsCursor {
 		in.Start()
 	}
-	d.publish(presence{Instance: in, lease: lease})
+	d.publish(presence{Instance: in, lease: lease, reopen: func() {
+		end()
+		<-in.Context().Done()
+		d.await()
+	}})
 	if d.pump != nil {
 		d.pump.Run(ctx, in, lease)
 	}

@@ -69,8 +69,8 @@ func (f *fleet) all() map[string]*destination {
 // start returns once each destination has tried its source. It fails if another process has the same state;
 // any other fault is left to its destination.
 func (f *fleet) start(ctx context.Context) error {
-	if c := f.cfg.Cluster; c.Servers != nil {
-		f.node = cluster.Join(cluster.Options{Servers: c.Servers, Root: c.Root, SessionTimeout: c.SessionTimeout, Address: c.Address, Balance: c.Balance, Log: f.log})
+	if f.cfg.Cluster.Servers != nil {
+		f.node = cluster.Join(clusterOptions(f.cfg, f.log))
 	}
 	for _, d := range f.all() {
 		d.start(nil, f.node)

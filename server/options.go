@@ -30,7 +30,7 @@ func instanceOptions(settings *config.Instance, term *cluster.Term, log *slog.Lo
 
 		InitialSnapshot: settings.InitialSnapshot,
 
-		Cursors: meta.Memory{}, FlushPeriod: settings.FlushPeriod,
+		Cursors: new(meta.Memory), FlushPeriod: settings.FlushPeriod,
 		SpillDir: settings.DataDir, DefinitionsDir: filepath.Join(settings.Dir, "definitions"),
 		Log: log,
 	}
@@ -42,6 +42,11 @@ func instanceOptions(settings *config.Instance, term *cluster.Term, log *slog.Lo
 		options.History, options.FormerHistory = term.Files(), options.History
 	}
 	return options
+}
+
+func clusterOptions(cfg *config.Server, log *slog.Logger) cluster.Options {
+	c := cfg.Cluster
+	return cluster.Options{Servers: c.Servers, Root: c.Root, SessionTimeout: c.SessionTimeout, Address: c.Address, Balance: c.Balance, Log: log}
 }
 
 func sources(settings *config.Instance) []instance.Source {

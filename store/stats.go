@@ -8,13 +8,17 @@ import (
 
 // Totals only ever grow.
 type Totals struct {
-	Transactions           int64
-	PutEvents, AckedEvents int64
-	PutBytes, AckedBytes   int64
+	Transactions int64 `json:"transactions"`
+	PutEvents    int64 `json:"putEvents"`
+	AckedEvents  int64 `json:"ackedEvents"`
+	PutBytes     int64 `json:"putBytes"`
+	AckedBytes   int64 `json:"ackedBytes"`
 	// Rows are counted as they are encoded. NewRows leaves out those that SentRows counts a second time.
-	NewRows, SentRows, AckedRows int64
+	NewRows   int64 `json:"newRows"`
+	SentRows  int64 `json:"sentRows"`
+	AckedRows int64 `json:"ackedRows"`
 	// Blocked is how long the reader has waited for consumers.
-	Blocked time.Duration
+	Blocked time.Duration `json:"blockedNanos"`
 }
 
 // Stats describe a subscription at one moment.

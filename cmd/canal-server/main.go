@@ -25,6 +25,9 @@ func rootCommand() *cobra.Command {
 	})
 	root.PersistentFlags().StringVar(&confDir, "conf", defaultConfDir(), "the `directory` that holds canal.properties or canal.toml")
 	root.AddCommand(configCommand(&confDir), snapshotCommand(&confDir))
+	root.AddCommand(checkCommand(&confDir), statusCommand(&confDir), tailCommand(&confDir), subscriptionsCommand(&confDir),
+		rewindCommand(&confDir), skipCommand(&confDir), pauseCommand(&confDir), resumeCommand(&confDir))
+	_ = root.MarkPersistentFlagDirname("conf") // the flag exists
 	return root
 }
 

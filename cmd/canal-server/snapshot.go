@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/canal-server/canal-server/instance"
 	"github.com/canal-server/canal-server/internal/change"
-	"github.com/canal-server/canal-server/internal/config"
 	"github.com/canal-server/canal-server/server/control"
 )
 
@@ -38,13 +36,6 @@ func snapshotCommand(confDir *string) *cobra.Command {
 			"  canal-server snapshot --where \"created >= '2024-01-01'\" --rate 5000 example shop.orders\n" +
 			"  canal-server snapshot --list example",
 		Args: cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			cfg, err := config.Load(*confDir)
-			if err != nil {
-				return err
-			}
-			return o.run(cmd, remote{cfg.ControlDir, args[0]}, args[1:])
-		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.request.Where, "where", "", "send only the rows that meet this SQL `condition`; its times are UTC")
@@ -54,14 +45,7 @@ func snapshotCommand(confDir *string) *cobra.Command {
 	flags.BoolVar(&o.list, "list", false, "list the snapshots that wait or are under way")
 	flags.Int64Var(&o.cancel, "cancel", 0, "drop the snapshot with this `id`")
 	cmd.MarkFlagsMutuallyExclusive("list", "cancel")
-	return cmd
-}
-
-// remote is a destination of the running server.
-type remote struct{ controlDir, destination string }
-
-func ask[Request, Reply any](ctx context.Context, r remote, call control.Call[control.To[Request], Reply], request Request) (Reply, error) {
-	return call.Do(ctx, r.controlDir, control.To[Request]{Destination: r.destination, Request: request})
+	return onRemote(confDir, cmd, o.run)
 }
 
 func (o *snapshotOptions) run(cmd *cobra.Command, r remote, tables []string) error {

@@ -90,7 +90,7 @@ func (j *journal) load(id string) (*History, error) {
 }
 
 func (j *journal) damaged(line int, cause error) error {
-	return change.Haltf("%s is damaged at line %d: %w; restore it, or remove it to have the definitions worked out from the source again", j.files.Describe(j.name), line, cause)
+	return change.Haltf("%s is damaged at line %d: %w; restore it, or have the definitions worked out from the source again: canal-server rewind DESTINATION --to cursor", j.files.Describe(j.name), line, cause)
 }
 
 // planCompaction waits for the file to double, so that rewriting it costs a constant amount for each change.

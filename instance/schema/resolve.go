@@ -42,6 +42,9 @@ type Shape struct {
 func (t *Tracker) Resolve(ctx context.Context, seen Sighting) (*Shape, error) {
 	name := t.Fold(seen.Name)
 	recorded := catalog{t.history, seen.At}.Definition(name)
+	if t.server == nil {
+		return t.resolveOffline(seen, recorded)
+	}
 	if shape, err := match(recorded, seen.Map, t.dialect); err == nil {
 		if shape.guessed == 0 {
 			return shape, nil
@@ -96,7 +99,7 @@ func (t *Tracker) unproved(seen Sighting, found *survey, supplied *model.Definit
 	case best.Unknown == "" && found.blurredBy[name] != "":
 		cause = fmt.Errorf("%w, as %s", cause, found.blurredBy[name])
 	}
-	return change.Haltf("table %s at %s: %w: %w; put the CREATE TABLE statement that it had then in %s, and restart",
+	return change.Haltf("table %s at %s: %w: %w; put the CREATE TABLE statement that it had then in %s, and run canal-server resume",
 		seen.Name, seen.At, ErrUnproved, cause, t.suppliedPath(seen.At))
 }
 
@@ -128,7 +131,7 @@ func (t *Tracker) supplied(seen Sighting) (*model.Definition, error) {
 	}
 	changes, err := ddl.ParseDefinitions(string(script), ddl.Session{Server: t.dialect, Schema: seen.Name.Schema}, catalog{t.history, seen.At})
 	if err != nil {
-		return nil, change.Haltf("%s: %w; correct it, and restart", path, err)
+		return nil, change.Haltf("%s: %w; correct it, and run canal-server resume", path, err)
 	}
 	definitions := model.Definitions{}
 	definitions.Update(changes)

@@ -35,6 +35,8 @@ type Checkpoint struct {
 	Rewound uint32 `json:"rewound,omitempty"`
 	// History names the schema history that covers this place. It is empty until there is one.
 	History string `json:"history,omitempty"`
+	// Epoch rises when an operator moves the cursor, so that no copy from before can move it back.
+	Epoch int64 `json:"epoch,omitempty"`
 	// Snapshot is nil until one has been started.
 	Snapshot *SnapshotProgress `json:"snapshot,omitempty"`
 }

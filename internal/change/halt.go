@@ -14,3 +14,24 @@ func Haltf(format string, args ...any) error { return haltError{fmt.Errorf(forma
 
 // IsHalt reports whether err came from Haltf.
 func IsHalt(err error) bool { return errors.As(err, new(haltError)) }
+
+type placedError struct {
+	error
+	at Position
+}
+
+func (p placedError) Unwrap() error { return p.error }
+
+// HaltedBy notes on a halt which event caused it, so that an operator can skip its transaction. It leaves other errors alone.
+func HaltedBy(event Position, err error) error {
+	if !IsHalt(err) {
+		return err
+	}
+	return placedError{err, event}
+}
+
+// Culprit returns the position given to HaltedBy, or zero.
+func Culprit(err error) Position {
+	placed, _ := errors.AsType[placedError](err)
+	return placed.at
+}

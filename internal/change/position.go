@@ -18,3 +18,13 @@ func (p Position) Compare(q Position) int {
 }
 
 func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Offset) }
+
+// Stretch is a part of one server's binlog. Its JSON form is stored.
+type Stretch struct {
+	Source string   `json:"source"`
+	From   Position `json:"from"`
+	To     Position `json:"to"`
+}
+
+// Holds reports whether an event that starts at a position lies within it.
+func (s Stretch) Holds(p Position) bool { return s.From.Compare(p) <= 0 && p.Compare(s.To) < 0 }

@@ -90,6 +90,8 @@ type extension struct {
 	Replaces   *string                  `json:"filterReplaces,omitempty"`
 	Checkpoint change.Checkpoint        `json:"checkpoint,omitzero"`
 	Snapshots  []change.SnapshotRequest `json:"snapshots,omitempty"`
+	Paused     bool                     `json:"paused,omitempty"`
+	Skips      []change.Stretch         `json:"skips,omitempty"`
 }
 
 func (r *Record) extension() *extension {
@@ -97,7 +99,7 @@ func (r *Record) extension() *extension {
 	if ours.Source == "" && !r.Overridden.IsZero() { // no reader has followed the edit yet
 		ours = r.Overridden
 	}
-	return &extension{Version: formatVersion, State: r.State, Replaces: r.Replaces, Checkpoint: ours, Snapshots: r.Snapshots}
+	return &extension{Version: formatVersion, State: r.State, Replaces: r.Replaces, Checkpoint: ours, Snapshots: r.Snapshots, Paused: r.Paused, Skips: r.Skips}
 }
 
 // restore fills in a record from Canal's cursor and, if there is one, our member.
@@ -109,11 +111,11 @@ func (r *Record) restore(cursor *canalCursor, ours *extension) (err error) {
 	if ours.Version != formatVersion {
 		return fmt.Errorf("it has format %d, and this release reads %d", ours.Version, formatVersion)
 	}
-	r.State, r.Replaces, r.Snapshots = ours.State, ours.Replaces, ours.Snapshots
+	r.State, r.Replaces, r.Snapshots, r.Paused, r.Skips = ours.State, ours.Replaces, ours.Snapshots, ours.Paused, ours.Skips
 	if written := toCanal(ours.Checkpoint); written != nil && cursor != nil && written.Position == cursor.Position {
 		r.Cursor = ours.Checkpoint
-	} else {
-		r.Overridden = ours.Checkpoint
+	} else if !r.Cursor.IsZero() {
+		r.Overridden, r.Cursor.Epoch = ours.Checkpoint, ours.Checkpoint.Epoch+1
 	}
 	return nil
 }

@@ -38,6 +38,9 @@ type Record struct {
 	Cursor   change.Checkpoint
 	// Overridden is the cursor that we had stored before somebody edited it.
 	Overridden change.Checkpoint
+	Paused     bool
+	// Skips are the transactions, still ahead of the cursor, that an operator has dropped.
+	Skips []change.Stretch
 	// Snapshots are the requests that the cursor has not passed.
 	Snapshots []change.SnapshotRequest
 }
@@ -45,7 +48,7 @@ type Record struct {
 // Equal reports whether two records would be stored alike.
 func (r Record) Equal(o Record) bool {
 	return r.Client == o.Client && r.State == o.State && r.Filter == o.Filter && r.Cursor == o.Cursor &&
-		reflect.DeepEqual(r.Replaces, o.Replaces) && slices.Equal(r.Snapshots, o.Snapshots)
+		reflect.DeepEqual(r.Replaces, o.Replaces) && slices.Equal(r.Snapshots, o.Snapshots) && r.Paused == o.Paused && slices.Equal(r.Skips, o.Skips)
 }
 
 // Store is a place for records.
@@ -55,15 +58,18 @@ type Store interface {
 	Save([]Record) error
 }
 
-// Memory is the Store of memory-instance.xml: it keeps nothing.
-type Memory struct{}
+// Memory is the Store of memory-instance.xml: it keeps nothing past the end of the process.
+type Memory struct{ records []Record }
 
 // Load implements Store.
-func (Memory) Load() ([]Record, error) { return nil, nil }
+func (m *Memory) Load() ([]Record, error) { return slices.Clone(m.records), nil }
 
 // Save implements Store.
-func (Memory) Save([]Record) error { return nil }
+func (m *Memory) Save(records []Record) error {
+	m.records = slices.Clone(records)
+	return nil
+}
 
 func damaged(place string, cause error) error {
-	return change.Haltf("%s cannot be read: %w; restore it, or remove it and set canal.instance.master.journal.name and position to where the consumer had got", place, cause)
+	return change.Haltf("%s cannot be read: %w; restore it, or say where the consumer had got: canal-server rewind DESTINATION --to PLACE", place, cause)
 }

@@ -4,7 +4,6 @@ package live
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -14,20 +13,15 @@ import (
 
 // Describe returns the facts about a server that decide how it reads DDL.
 func Describe(conn *client.Conn) (model.Server, error) {
-	var server model.Server
 	var version string
-	err := eachRow(conn, "SELECT VERSION(), @@lower_case_table_names", func(r row) {
-		version, server.LowerCaseTableNames = r.text(0), r.number(1)
-	})
+	var lowerCase int
+	err := eachRow(conn, "SELECT VERSION(), @@lower_case_table_names", func(r row) { version, lowerCase = r.text(0), r.number(1) })
 	if err != nil {
-		return server, fmt.Errorf("read the server's version: %w", err)
+		return model.Server{}, fmt.Errorf("read the server's version: %w", err)
 	}
-	var major, minor, patch int
-	if _, err := fmt.Sscanf(version, "%d.%d.%d", &major, &minor, &patch); err != nil {
-		return server, fmt.Errorf("the server's version %q does not start with three numbers: %w", version, err)
-	}
-	server.MariaDB, server.Version = strings.Contains(version, "MariaDB"), major*10000+minor*100+patch
-	return server, nil
+	server, err := model.ServerOf(version)
+	server.LowerCaseTableNames = lowerCase
+	return server, err
 }
 
 // Read returns the definition of every database and table under its folded name. The connection must be in utf8mb4.

@@ -15,15 +15,17 @@ func (in *Instance) SkipTo(client meta.ClientID, had change.Mark) error {
 		if err != nil {
 			return err
 		}
-		if edited := s.stream.Acked().Source == "" && !s.record.Overridden.IsZero(); !edited {
-			in.restart(s, s.filter, func(acked change.Mark) change.Mark { return later(acked, had) })
-		}
+		in.restart(s, s.filter, func(acked change.Mark) change.Mark { return later(acked, had) })
 		return nil
 	})
 }
 
 // later trusts the schema history only as far as our own cursor, since nothing made it durable further on.
 func later(acked, had change.Mark) change.Mark {
+	if acked.Epoch > had.Epoch {
+		return acked
+	}
+	acked.Epoch = had.Epoch
 	if acked.Source != had.Source || acked.File == "" {
 		if had.History = ""; acked.CompareAge(had.Checkpoint) <= 0 {
 			return had

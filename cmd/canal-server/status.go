@@ -1,0 +1,137 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/canal-server/canal-server/instance"
+	"github.com/canal-server/canal-server/internal/config"
+	"github.com/canal-server/canal-server/server/control"
+)
+
+type destinationStatus struct {
+	instance.Status
+	Subscriptions []subscriptionStatus `json:"subscriptions"`
+}
+
+type subscriptionStatus struct {
+	instance.SubscriptionStatus
+	LagSeconds    float64 `json:"lagSeconds"`
+	RowsPerSecond float64 `json:"rowsPerSecond"`
+}
+
+func statusCommand(confDir *string) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status [DESTINATION...]",
+		Short: "Show each destination's state, position, lag and rate",
+		Long: "Show each destination's and subscription's state, position, lag and rate, and the last error with its remedy.\n\n" +
+			"Lag is the age of the oldest change that is not acked. The rate is of acked rows, over half a second.",
+		ValidArgsFunction: completeDestinations(confDir, math.MaxInt),
+		RunE: func(cmd *cobra.Command, names []string) error {
+			cfg, err := config.Load(*confDir)
+			if err != nil {
+				return err
+			}
+			statuses, err := measure(cmd.Context(), cfg.ControlDir, names)
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return printJSON(cmd, statuses)
+			}
+			return printStatuses(cmd.OutOrStdout(), statuses)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func askStatus(ctx context.Context, controlDir string, names ...string) (map[string]instance.Status, error) {
+	statuses, err := control.Status.Do(ctx, controlDir, control.None{})
+	for _, name := range names {
+		if _, found := statuses[name]; err == nil && !found {
+			err = fmt.Errorf("the server has no destination %q, only %q", name, slices.Sorted(maps.Keys(statuses)))
+		}
+	}
+	maps.DeleteFunc(statuses, func(name string, _ instance.Status) bool { return len(names) > 0 && !slices.Contains(names, name) })
+	return statuses, err
+}
+
+func measure(ctx context.Context, controlDir string, names []string) (map[string]destinationStatus, error) {
+	const interval = 500 * time.Millisecond
+	before, err := askStatus(ctx, controlDir, names...)
+	if err != nil {
+		return nil, err
+	}
+	time.Sleep(interval)
+	after, err := askStatus(ctx, controlDir, names...)
+	measured := map[string]destinationStatus{}
+	for name, status := range after {
+		d := destinationStatus{Status: status, Subscriptions: []subscriptionStatus{}}
+		for _, now := range status.Subscriptions {
+			s := subscriptionStatus{SubscriptionStatus: now, LagSeconds: now.Traffic.AckLag.Seconds()}
+			for _, then := range before[name].Subscriptions {
+				if then.Client == now.Client {
+					s.RowsPerSecond = float64(max(now.Traffic.AckedRows-then.Traffic.AckedRows, 0)) / interval.Seconds()
+				}
+			}
+			d.Subscriptions = append(d.Subscriptions, s)
+		}
+		measured[name] = d
+	}
+	return measured, err
+}
+
+func printStatuses(out io.Writer, statuses map[string]destinationStatus) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "DESTINATION\tCLIENT\tSTATE\tPOSITION\tLAG\tROWS/S")
+	var remarks string
+	for _, name := range slices.Sorted(maps.Keys(statuses)) {
+		d := statuses[name]
+		if len(d.Subscriptions) == 0 {
+			fmt.Fprintf(table, "%s\t-\t%s\t-\t-\t-\n", name, d.State)
+		}
+		for _, s := range d.Subscriptions {
+			fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%.0f\n", name, s.Client, s.State, cmp.Or(s.Cursor, "-"), s.Traffic.AckLag, s.RowsPerSecond)
+		}
+		remarks += remarksOn(name, d.Status)
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	_, err := io.WriteString(out, remarks)
+	return err
+}
+
+func remarksOn(name string, status instance.Status) (remarks string) {
+	switch {
+	case status.Error != "":
+		remarks = fmt.Sprintf("\n%s is %s: %s\n", name, status.State, status.Error)
+	case status.LastFault != nil:
+		remarks = fmt.Sprintf("\n%s has recovered from this, at %s: %s\n", name, status.LastFault.At.Local().Format(time.DateTime), status.LastFault.Error)
+	}
+	if status.State == instance.Halted {
+		remarks += "  canal-server resume " + name + "   tries again\n"
+		if status.At.File != "" {
+			remarks += "  canal-server skip " + name + "     drops that transaction\n"
+		}
+		remarks += "  canal-server rewind " + name + " --to PLACE   moves the cursor\n"
+	}
+	for _, s := range status.Snapshots {
+		remarks += fmt.Sprintf("\n%s: snapshot %d of %s has sent %d rows\n", name, s.ID, s.Tables, s.Rows)
+	}
+	for _, notice := range status.Notices {
+		remarks += fmt.Sprintf("\n%s: %s\n", name, notice)
+	}
+	return remarks
+}

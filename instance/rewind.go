@@ -1,0 +1,207 @@
+package instance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/canal-server/canal-server/instance/binlog/raw"
+	"github.com/canal-server/canal-server/instance/schema"
+	"github.com/canal-server/canal-server/instance/source"
+	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/store/meta"
+)
+
+// Place is where an operator wants to read from. With nothing set, it is the end of the binlog.
+type Place struct {
+	source.Start
+	// Earliest is the start of the oldest file, and Cursor the place that a subscription has reached.
+	Earliest, Cursor bool
+}
+
+// Move is what a rewind or a skip would do to a subscription. An operator sees it before it is carried out.
+type Move struct {
+	Client   meta.ClientID
+	From, To change.Checkpoint
+	// Drops is nil if nothing would be left undelivered.
+	Drops *Gap
+}
+
+// Gap describes a stretch of the binlog.
+type Gap struct {
+	// Tables counts, for each that passes the filter, the transactions that changed it. Statements counts the DDL.
+	Tables     map[string]int
+	Statements int
+	// Unread says why the counts leave some or all of it out.
+	Unread string
+}
+
+func (in *Instance) identify(ctx context.Context) (*source.Server, error) {
+	target, _ := in.sources.current()
+	return source.Identify(ctx, target.Options)
+}
+
+func (p Place) find(ctx context.Context, server *source.Server, cursor change.Checkpoint, fallback time.Duration) (change.Checkpoint, error) {
+	switch {
+	case p.Cursor && cursor.IsZero():
+		return cursor, errors.New("no cursor is saved; name another place")
+	case p.Cursor:
+		return server.Resume(ctx, cursor, fallback)
+	case p.Earliest:
+		return server.Earliest(ctx)
+	case p.GTIDSet != "" && !server.ByGTID():
+		return cursor, fmt.Errorf("%q is no time or FILE:OFFSET, and a GTID set needs canal.instance.gtidon=true", p.GTIDSet)
+	}
+	return server.First(ctx, p.Start)
+}
+
+// PlanRewind changes nothing.
+func (in *Instance) PlanRewind(ctx context.Context, client meta.ClientID, to Place) (move Move, err error) {
+	server, err := in.identify(ctx)
+	if err != nil {
+		return move, err
+	}
+	s, err := in.pick(client)
+	if err != nil {
+		return move, err
+	}
+	move.Client, move.From = s.record.Client, s.record.Cursor
+	if move.To, err = to.find(ctx, server, move.From, in.options.Fallback); err != nil {
+		return move, err
+	}
+	if !to.Cursor && !server.NotAfter(move.To, move.From) {
+		move.Drops = describeGap(ctx, server, s, move.From, move.To.Boundary)
+	}
+	return move, nil
+}
+
+// pick returns a copy of a subscription.
+func (in *Instance) pick(client meta.ClientID) (picked subscription, err error) {
+	err = in.change(func() error {
+		s, err := in.theOne(client)
+		if err == nil {
+			picked = in.copies()[slices.Index(in.subscriptions, s)]
+		}
+		return err
+	})
+	return picked, err
+}
+
+func describeGap(ctx context.Context, server *source.Server, s subscription, from change.Checkpoint, to change.Boundary) *Gap {
+	const patience = 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	gap, touched := &Gap{Tables: map[string]int{}}, map[[2]string]bool{}
+	_, err := server.Between(ctx, from, to, func(e *raw.Event) error {
+		if e.IsStatement() {
+			gap.Statements++
+		} else if e.Type == raw.TypeTableMap {
+			head, _ := e.TableMapHead() // it may be just this that is malformed
+			schema, table := head.Names()
+			touched[[2]string{schema, table}] = true
+		}
+		if e.Closes {
+			for name := range maps.Keys(touched) {
+				if verdict, _ := s.filter.Table(name[0], name[1]); verdict.Passes() {
+					gap.Tables[name[0]+"."+name[1]]++
+				}
+			}
+			clear(touched)
+		}
+		return nil
+	})
+	switch {
+	case ctx.Err() != nil:
+		gap.Unread = fmt.Sprintf("there is more than could be read in %s", patience)
+	case errors.Is(err, source.ErrNotBefore):
+		gap.Unread = "the source does not have the binlog at the cursor"
+	case err != nil:
+		gap.Unread = err.Error()
+	}
+	return gap
+}
+
+// Rewind carries out a plan. The instance must then be opened again.
+func (in *Instance) Rewind(ctx context.Context, move Move) error {
+	server, err := in.identify(ctx)
+	if err != nil {
+		return err
+	}
+	if server.ID != move.To.Source {
+		return errors.New("the source has just become another server; try again")
+	}
+	return in.change(func() error {
+		s, err := in.theOne(move.Client)
+		if err != nil {
+			return err
+		}
+		in.stopReader(s)
+		cursor, to := s.stream.Acked().Checkpoint, move.To
+		options := schema.Options{Archive: in.archive, Log: in.options.Log}
+		if _, err = schema.Track(ctx, server, &to, cursor, options); change.IsHalt(err) { // the history is damaged
+			_, err = schema.Track(ctx, server, &to, change.Checkpoint{}, options)
+		}
+		if err != nil {
+			return err
+		}
+		to.Snapshot, to.Epoch = cursor.Snapshot, time.Now().UnixMicro()
+		s.stream.Seek(change.Mark{Checkpoint: to})
+		in.options.Log.Info("an operator has moved a cursor", "client", move.Client, "from", cursor.Boundary, "to", to.Boundary)
+		in.damaged.Store(false)
+		record := s.record
+		record.Skips = nil
+		return in.saveWith(s, record)
+	})
+}
+
+// PlanSkip finds the transaction that has halted a subscription. It changes nothing.
+func (in *Instance) PlanSkip(ctx context.Context, client meta.ClientID) (move Move, err error) {
+	status := in.Status()
+	var at change.Position
+	for _, s := range status.Subscriptions {
+		if s.State == Halted && at.File == "" && (client == AnyClient || client == s.Client) {
+			at, client = s.At, s.Client
+		}
+	}
+	if at.File == "" {
+		return move, errors.New("no one transaction has halted the destination; status says what is wrong, and rewind moves the cursor")
+	}
+	server, err := in.identify(ctx)
+	if err != nil {
+		return move, err
+	}
+	s, err := in.pick(client)
+	if err != nil {
+		return move, err
+	}
+	move.Client = s.record.Client
+	if move.From, move.To, err = server.Enclosing(ctx, at); err == nil {
+		move.Drops = describeGap(ctx, server, s, move.From, move.To.Boundary)
+	}
+	return move, err
+}
+
+// Skip carries out a plan. The cursor stays, so what comes before the transaction is still delivered.
+// The instance must then be opened again.
+func (in *Instance) Skip(move Move) error {
+	return in.change(func() error {
+		s, err := in.theOne(move.Client)
+		if err != nil {
+			return err
+		}
+		record := s.record
+		record.Skips = append(ahead(record.Skips, s.stream.Acked().Checkpoint), change.Stretch{Source: move.From.Source, From: move.From.Position, To: move.To.Position})
+		in.options.Log.Warn("an operator has skipped a transaction", "client", move.Client, "from", move.From.Position, "to", move.To.Position)
+		return in.saveWith(s, record)
+	})
+}
+
+// ahead leaves out the stretches that a cursor has passed, and those of other servers.
+func ahead(skips []change.Stretch, cursor change.Checkpoint) []change.Stretch {
+	return slices.DeleteFunc(slices.Clone(skips), func(skip change.Stretch) bool {
+		return cursor.Source != "" && (skip.Source != cursor.Source || skip.To.Compare(cursor.Position) <= 0)
+	})
+}

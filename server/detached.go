@@ -1,0 +1,99 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+
+	"github.com/canal-server/canal-server/instance"
+	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/internal/config"
+	"github.com/canal-server/canal-server/internal/durable"
+	"github.com/canal-server/canal-server/server/cluster"
+	"github.com/canal-server/canal-server/store/meta"
+)
+
+// detached reads a destination as the server would, from a copy of its state. It disturbs no running server.
+type detached struct {
+	options instance.Options
+	saved   []meta.Record
+	closers []func()
+}
+
+func detach(ctx context.Context, cfg *config.Server, settings *config.Instance, log *slog.Logger) (d *detached, err error) {
+	d = &detached{options: instanceOptions(settings, nil, log)}
+	o := &d.options
+	o.ReplicaID, o.Detecting, o.InitialSnapshot, o.JumpWhenPurged, o.FormerHistory = 0, instance.Detecting{}, false, false, o.History
+	if d.saved, err = o.Cursors.Load(); cfg.Cluster.Servers != nil {
+		err = d.loadFromCluster(ctx, cfg, settings.Name, err)
+	}
+	var tempErr error
+	o.SpillDir, tempErr = os.MkdirTemp("", "canal-server")
+	o.History = durable.Dir(o.SpillDir)
+	d.closers = append(d.closers, func() { os.RemoveAll(o.SpillDir) })
+	return d, errors.Join(err, tempErr)
+}
+
+func (d *detached) loadFromCluster(ctx context.Context, cfg *config.Server, name string, localErr error) error {
+	nodes, closeNodes, err := cluster.Inspect(ctx, clusterOptions(cfg, d.options.Log), name)
+	if err != nil {
+		return err
+	}
+	d.closers = append(d.closers, closeNodes)
+	records, err := meta.ZooKeeper{Nodes: nodes, Local: new(meta.Memory)}.Load()
+	if err == nil && len(records) == 0 {
+		return localErr
+	}
+	d.saved, d.options.FormerHistory = records, nodes.Files()
+	return err
+}
+
+func (d *detached) close() {
+	for _, closer := range d.closers {
+		closer()
+	}
+}
+
+// open reads from a record's cursor or, if that is zero, from the configured start. The caller closes the instance.
+func (d *detached) open(record meta.Record) (*instance.Instance, error) {
+	options, cursors := d.options, new(meta.Memory)
+	record.State, record.Paused, record.Snapshots, options.Cursors = meta.Subscribed, false, nil, cursors
+	_ = cursors.Save([]meta.Record{record}) // memory never fails
+	return instance.Open(options)
+}
+
+// TailOptions say what to show of a destination.
+type TailOptions struct {
+	Destination string
+	// Tables replaces the configured list, as a client's filter does.
+	Tables string
+	From   instance.Place
+	Log    *slog.Logger
+}
+
+// Tail shows visit a destination's changes until ctx ends or there is an error. It moves no cursor.
+func Tail(ctx context.Context, cfg *config.Server, options TailOptions, visit func([]change.Event) error) error {
+	settings, err := cfg.Instance(options.Destination)
+	if err != nil {
+		return err
+	}
+	d, err := detach(ctx, cfg, settings, options.Log)
+	defer d.close()
+	if err != nil && options.From.Cursor {
+		return err
+	}
+	record := meta.Record{Client: meta.DefaultClient}
+	if len(d.saved) > 0 && options.From != (instance.Place{}) { // for its schema history
+		record.Cursor = d.saved[0].Cursor
+	}
+	in, err := d.open(record)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	if err := in.StartAt(ctx, options.From); err != nil {
+		return err
+	}
+	return in.Follow(ctx, options.Tables, visit)
+}
