@@ -60,7 +60,10 @@ func openSession(ctx context.Context, options Options) (_ *session, err error) {
 		return nil, err
 	}
 	s.watching.Go(s.watchLease)
-	if err := s.renew(); err != nil {
+	if _, err = s.conn.Sync("/"); err == nil { // so that the time to connect is not taken off the first lease
+		err = s.renew()
+	}
+	if err != nil {
 		s.close()
 		return nil, fmt.Errorf("%w; check canal.zkServers", err)
 	}
