@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -108,25 +109,24 @@ func (c *Candidacy) try(ctx context.Context, s *session, waiting func(error)) (*
 	}
 	node := c.path + "/" + runningNode
 	data, stat, changed, err := s.conn.GetW(s.root + node)
+	led := err == nil
+	hasState, _, stateErr := s.conn.Exists(s.root + c.path + "/" + fenceNode)
 	var due <-chan time.Time
-	switch {
-	case err == nil && c.isOurs(s, stat):
+	switch err = cmp.Or(ignoreAbsence(err), stateErr); {
+	case err != nil:
+		return nil, fmt.Errorf("read %s in ZooKeeper: %w", node, err)
+	case led && c.isOurs(s, stat):
 		return nil, c.vacate(s)
-	case err == nil && stat.EphemeralOwner == 0:
+	case led && stat.EphemeralOwner == 0:
 		waiting(change.Haltf("%s in ZooKeeper belongs to no session, so no server can become active; remove it", s.root+node))
-	case err == nil:
+	case led:
+		c.followed = hasState
 		var leader running
 		_ = json.Unmarshal(data, &leader) // only for the message
 		waiting(fmt.Errorf("%w, %s", ErrStandby, leader.Address))
-		if !c.followed {
-			if c.followed, err = c.hasState(s); err != nil {
-				return nil, err
-			}
-		}
-	case !errors.Is(err, zk.ErrNoNode):
-		return nil, fmt.Errorf("read %s in ZooKeeper: %w", node, err)
-	case c.followed:
-		return nil, c.deferIfStateIsLost(s)
+	case c.followed && !hasState: // ZooKeeper has lost its data, which the last leader can restore
+		c.followed, c.notBefore = false, time.Now().Add(afterRelease)
+		return nil, nil
 	case time.Now().Before(c.notBefore):
 		waiting(fmt.Errorf("%w, or is about to be", ErrStandby))
 		due = time.After(min(time.Until(c.notBefore), time.Second))
@@ -146,23 +146,6 @@ func (c *Candidacy) try(ctx context.Context, s *session, waiting func(error)) (*
 	return nil, nil
 }
 
-func (c *Candidacy) hasState(s *session) (bool, error) {
-	found, _, err := s.conn.Exists(s.root + c.path + "/" + fenceNode)
-	return found, err
-}
-
-// deferIfStateIsLost lets the last leader go first when ZooKeeper has lost its data, as that one can restore the cursors.
-func (c *Candidacy) deferIfStateIsLost(s *session) error {
-	found, err := c.hasState(s)
-	if err != nil {
-		return err
-	}
-	if c.followed = false; !found {
-		c.notBefore = time.Now().Add(afterRelease)
-	}
-	return nil
-}
-
 // take returns no term if another server was quicker.
 func (c *Candidacy) take(ctx context.Context, s *session) (*Term, error) {
 	t := &Term{candidacy: c, session: s, written: map[string]string{}}
@@ -180,7 +163,7 @@ func (c *Candidacy) take(ctx context.Context, s *session) (*Term, error) {
 	case err != nil:
 		return nil, fmt.Errorf("claim the destination in ZooKeeper: %w", err)
 	}
-	t.fence = results[1].Stat.Version
+	t.fence, c.followed = results[1].Stat.Version, false
 	t.begin(ctx)
 	return t, nil
 }
