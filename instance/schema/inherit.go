@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/canal-server/canal-server/instance/schema/model"
 	"github.com/canal-server/canal-server/internal/change"
@@ -12,7 +13,8 @@ import (
 
 // fingerprint names a statement on any server, since a replica logs it with the same time and text.
 func (s *Statement) fingerprint() string {
-	return fmt.Sprintf("%d-%08x", s.Time, crc32.ChecksumIEEE([]byte(s.SQL)))
+	text := strings.Replace(s.SQL, "DROP TABLE IF EXISTS ", "DROP TABLE ", 1) // but for these words, which MariaDB's adds
+	return fmt.Sprintf("%d-%08x", s.Time, crc32.ChecksumIEEE([]byte(text)))
 }
 
 // inherit settles what a survey of a new server has left open, from the history of the old one as far as it was read.
@@ -28,11 +30,12 @@ func (s *survey) inherit(old *History, read change.Position) {
 	start, found := catalog{old, read}, false
 	for i, statement := range s.statements {
 		places := old.placesOf(statement.fingerprint(), read)
-		if len(places) > 1 {
+		// The same text may run twice in a second. The survey has both, if it began before that second.
+		if len(places) > 1 && statement.Time <= s.from.Time {
 			return
 		}
-		if len(places) == 1 {
-			start, found = old.before(places[0]), i == 0
+		if len(places) > 0 {
+			start, found = old.before(slices.MinFunc(places, change.Position.Compare)), i == 0
 			break
 		}
 	}

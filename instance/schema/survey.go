@@ -20,6 +20,7 @@ const unsettled = "it was being changed while its definition was read"
 
 // survey is what today's definitions and the DDL in the binlog prove about the past.
 type survey struct {
+	from change.Boundary
 	// initial holds the definitions at the position that was asked about.
 	initial model.Definitions
 	// statements are the DDL since, and today holds what they led to.
@@ -38,7 +39,7 @@ func (t *Tracker) survey(ctx context.Context, from change.Boundary, at change.Po
 	if err != nil {
 		return nil, err
 	}
-	s := &survey{blurredBy: map[model.Name]string{}}
+	s := &survey{from: from, blurredBy: map[model.Name]string{}}
 	err = t.server.Query(ctx, func(conn *client.Conn) (err error) {
 		s.initial, err = live.Read(conn, t.dialect)
 		return err

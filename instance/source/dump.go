@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"math"
 	"math/rand/v2"
@@ -24,8 +23,10 @@ const (
 
 // Dump is a binlog connection.
 type Dump struct {
-	events  *raw.Reader
-	from    change.Boundary
+	events *raw.Reader
+	from   change.Boundary
+	// end is where the binlog ended before a scan began.
+	end     change.Position
 	explain func(error) error
 	conn    *conn
 }
@@ -38,25 +39,41 @@ func (s *Server) Follow(ctx context.Context, from change.Boundary, replicaID uin
 // Scan yields the events from a boundary to the present end of the binlog. An error is the last thing yielded.
 func (s *Server) Scan(ctx context.Context, from change.Boundary) iter.Seq2[*raw.Event, error] {
 	return func(yield func(*raw.Event, error) bool) {
-		d, err := s.dump(ctx, from, 0, dumpStopAtEnd, new(Meter))
-		if err != nil {
+		if err := s.scan(ctx, from, func(e *raw.Event) bool { return yield(e, nil) }); err != nil {
 			yield(nil, err)
-			return
-		}
-		defer d.Close()
-		for {
-			e, err := d.Next()
-			switch {
-			case errors.Is(err, io.EOF):
-				return
-			case err != nil:
-				yield(nil, err)
-				return
-			case e != nil && !yield(e, nil):
-				return
-			}
 		}
 	}
+}
+
+func (s *Server) scan(ctx context.Context, from change.Boundary, visit func(*raw.Event) (more bool)) error {
+	d, err := s.dump(ctx, from, 0, dumpStopAtEnd, new(Meter))
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	for reached := from.Position; ; {
+		e, err := d.Next()
+		switch {
+		case errors.Is(err, errDumpEnded) && (reached.Compare(d.end) >= 0 || s.nothingAfter(ctx, from.GTID)):
+			return nil
+		case err != nil:
+			return err
+		case e == nil:
+		case !visit(e):
+			return nil
+		default:
+			reached = e.End()
+		}
+	}
+}
+
+// nothingAfter reports whether a GTID set covers the whole binlog. A dump after it has no event that shows how far it got.
+func (s *Server) nothingAfter(ctx context.Context, set string) bool {
+	if set == "" {
+		return false
+	}
+	end, err := s.atEnd(ctx)
+	return err == nil && s.contains(set, end.GTID)
 }
 
 func (s *Server) dump(ctx context.Context, from change.Boundary, replicaID uint32, flags uint16, meter *Meter) (*Dump, error) {
@@ -70,13 +87,20 @@ func (s *Server) dump(ctx context.Context, from change.Boundary, replicaID uint3
 	if err != nil {
 		return nil, err
 	}
-	if err := s.requestDump(c, from, replicaID, flags); err != nil {
+	var end change.Position
+	if flags&dumpStopAtEnd != 0 {
+		end, err = c.end()
+	}
+	if err == nil {
+		err = s.requestDump(c, from, replicaID, flags)
+	}
+	if err != nil {
 		c.close()
 		return nil, fmt.Errorf("ask %s for its binlog: %w", s.options.Address, err)
 	}
 	frames := &packets{meter: meter, socket: c.Conn.Conn.Conn, timeout: s.options.Timeout, asError: c.HandleErrorPacket, buffer: make([]byte, readBufferSize)}
 	explain := func(err error) error { return s.explain(ctx, err, from) }
-	return &Dump{events: raw.NewReader(frames), from: from, explain: explain, conn: c}, nil
+	return &Dump{events: raw.NewReader(frames), from: from, end: end, explain: explain, conn: c}, nil
 }
 
 func (s *Server) requestDump(c *conn, from change.Boundary, replicaID uint32, flags uint16) error {
@@ -98,7 +122,7 @@ func (s *Server) requestDump(c *conn, from change.Boundary, replicaID uint32, fl
 			command = dumpFromPosition(change.Position{}, replicaID, flags)
 		}
 	}
-	if _, err := c.Execute(setup); err != nil {
+	if _, err := c.quick(setup); err != nil {
 		return err
 	}
 	c.ResetSequence()
@@ -129,7 +153,7 @@ func dumpAfterSet(set mysql.GTIDSet, replicaID uint32, flags uint16) []byte {
 func (d *Dump) Next() (*raw.Event, error) {
 	e, err := d.events.Next()
 	switch {
-	case change.IsHalt(err), errors.Is(err, io.EOF):
+	case change.IsHalt(err):
 		return nil, err
 	case err != nil:
 		return nil, d.explain(err)

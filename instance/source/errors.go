@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -16,6 +17,8 @@ var (
 	ErrPurged = errors.New("the binlog that is needed is gone")
 	// ErrReplicaIDTaken means that another reader connected with the same replica id.
 	ErrReplicaIDTaken = errors.New("another replica has the same id")
+	// errDumpEnded is all that the server says, whether it has reached the end of its binlog or has been told to stop.
+	errDumpEnded = errors.New("the source ended the dump, as it does when it shuts down")
 )
 
 const mariaReplicaIDTaken = 4052
@@ -26,6 +29,8 @@ func errorCode(err error) uint16 {
 	}
 	return 0
 }
+
+func noAnswer(patience time.Duration) error { return fmt.Errorf("no answer in %s", patience) }
 
 func withRemedy(err error) error {
 	switch errorCode(err) {
@@ -48,7 +53,7 @@ func (s *Server) explain(ctx context.Context, err error, from change.Boundary) e
 	switch {
 	case errorCode(err) == mariaReplicaIDTaken, says("same server_uuid/server_id"):
 		return ErrReplicaIDTaken
-	case says("purged", "Could not find first log file", "Could not find GTID state", "position > file size", "impossible position"):
+	case says("purged", "Could not find first log file", "Could not find GTID state", "GTIDs with higher sequence numbers", "position > file size", "impossible position"):
 		wanted := from.Position.String()
 		if from.GTID != "" {
 			wanted = "everything after " + from.GTID

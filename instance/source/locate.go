@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/canal-server/canal-server/instance/binlog/raw"
 	"github.com/canal-server/canal-server/internal/change"
 )
@@ -59,13 +61,46 @@ func (s *Server) Resume(ctx context.Context, saved change.Checkpoint, fallback t
 		at = change.Boundary{Time: saved.Time, ServerID: saved.ServerID}
 		at.GTID, err = s.normalGTIDSet(saved.GTID)
 	case saved.Source != "" || !sameAddress(ctx, saved.Address, s.options.Address):
-		at, err = s.atTime(ctx, when.Add(-fallback))
+		return s.takeOver(ctx, saved, fallback)
 	case saved.File == "":
 		at, err = s.atTime(ctx, when)
 	default:
 		at, err = s.atPosition(ctx, saved.Position)
 	}
 	return s.checkpoint(at), err
+}
+
+// takeOver finds by time the counterpart of another server's checkpoint.
+func (s *Server) takeOver(ctx context.Context, saved change.Checkpoint, fallback time.Duration) (change.Checkpoint, error) {
+	if err := s.checkRelays(ctx, saved.ServerID); err != nil {
+		return change.Checkpoint{}, err
+	}
+	wanted := max(int64(saved.Time)-int64(fallback.Seconds()), int64(saved.Rewound))
+	at, err := s.atTime(ctx, time.Unix(wanted, 0))
+	at.Time = min(at.Time, saved.Time) // the event before may be this server's own, and must not make the place seem later
+	found := s.checkpoint(at)
+	found.Rewound = uint32(wanted)
+	return found, err
+}
+
+// checkRelays fails if the server leaves out of its binlog what it replicates from origin. A search by time cannot see that gap.
+func (s *Server) checkRelays(ctx context.Context, origin uint32) error {
+	if origin == 0 || origin == s.number() {
+		return nil
+	}
+	row, err := withConn(ctx, s, func(c *conn) ([]string, error) {
+		row, err := c.row("SELECT @@global.log_slave_updates")
+		if errorCode(err) == mysql.ER_UNKNOWN_SYSTEM_VARIABLE {
+			return c.row("SELECT @@global.log_replica_updates")
+		}
+		return row, err
+	})
+	if err == nil && row[0] != "1" {
+		err = change.Haltf("%w: %s is now a server that does not log what it replicated from server %d; go back to that one, or reload the consumer "+
+			"and set canal.auto.reset.latest.pos.mode=true to skip the gap; turn on log_replica_updates (log_slave_updates) on every replica",
+			ErrPurged, s.options.Address, origin)
+	}
+	return err
 }
 
 // confirm checks that a checkpoint's file is still the same file, and gives it a GTID set if it now needs one.
@@ -109,7 +144,7 @@ func (s *Server) atEnd(ctx context.Context) (change.Boundary, error) {
 		return s.atPosition(ctx, end)
 	}
 	created, err := s.created(ctx, end.File)
-	return change.Boundary{Position: end, Time: uint32(time.Now().Unix()), FileCreated: uint32(created.Unix())}, err
+	return change.Boundary{Position: end, Time: uint32(time.Now().Unix()), ServerID: s.number(), FileCreated: uint32(created.Unix())}, err
 }
 
 // atPosition finds the start of the transaction that holds a position.

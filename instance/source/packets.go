@@ -30,7 +30,7 @@ type packets struct {
 	sequence byte
 }
 
-// Next returns the next event, or io.EOF at the end of a dump that does not wait for more.
+// Next returns the next event.
 func (p *packets) Next() ([]byte, error) {
 	payload, err := p.payload()
 	switch {
@@ -41,7 +41,7 @@ func (p *packets) Next() ([]byte, error) {
 	case payload[0] == mysql.OK_HEADER:
 		return payload[1:], nil
 	case payload[0] == mysql.EOF_HEADER:
-		return nil, io.EOF
+		return nil, errDumpEnded
 	}
 	return nil, p.asError(payload)
 }

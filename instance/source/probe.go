@@ -24,9 +24,7 @@ func (p *Prober) Probe(ctx context.Context, statement string) (err error) {
 			return err
 		}
 	}
-	silence := time.AfterFunc(p.server.options.Timeout, p.conn.abort)
-	defer silence.Stop()
-	result, err := p.conn.Execute(statement)
+	result, err := p.conn.quick(statement)
 	if err != nil {
 		p.Close()
 		return err

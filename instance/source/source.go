@@ -57,6 +57,12 @@ func Identify(ctx context.Context, options Options) (*Server, error) {
 	return s, s.checkSettings(c)
 }
 
+// number is the server_id, with which ID begins.
+func (s *Server) number() (id uint32) {
+	_, _ = fmt.Sscanf(s.ID, "%d", &id)
+	return id
+}
+
 func (s *Server) checkSettings(c *conn) error {
 	gtidMode := "@@global.gtid_mode"
 	if s.mariaDB {
@@ -99,6 +105,7 @@ func withConn[T any](ctx context.Context, s *Server, use func(*conn) (T, error))
 type conn struct {
 	*client.Conn
 	serverID string
+	timeout  time.Duration
 	// abort ends it from any goroutine.
 	abort func()
 }
@@ -128,7 +135,7 @@ func (s *Server) login(ctx context.Context, config *tls.Config) (_ *conn, err er
 	timeout := time.AfterFunc(s.options.Timeout, cancel)
 	defer func() {
 		if !timeout.Stop() {
-			err = fmt.Errorf("no answer in %s", s.options.Timeout)
+			err = noAnswer(s.options.Timeout)
 		}
 		if err != nil {
 			cancel()
@@ -150,7 +157,7 @@ func (s *Server) login(ctx context.Context, config *tls.Config) (_ *conn, err er
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{Conn: session, abort: cancel}
+	c := &conn{Conn: session, timeout: s.options.Timeout, abort: cancel}
 	identity := "SELECT CONCAT(@@server_id, '/', @@server_uuid)"
 	if c.isMariaDB() {
 		identity = "SELECT @@server_id"
@@ -165,8 +172,18 @@ func (s *Server) login(ctx context.Context, config *tls.Config) (_ *conn, err er
 
 func (c *conn) isMariaDB() bool { return strings.Contains(c.GetServerVersion(), "MariaDB") }
 
+// quick runs a statement that has no reason to be slow, so that silence means a dead link.
+func (c *conn) quick(statement string) (*mysql.Result, error) {
+	silence := time.AfterFunc(c.timeout, c.abort)
+	result, err := c.Execute(statement)
+	if !silence.Stop() {
+		return nil, noAnswer(c.timeout)
+	}
+	return result, err
+}
+
 func (c *conn) rows(query string) ([][]string, error) {
-	result, err := c.Execute(query)
+	result, err := c.quick(query)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", query, withRemedy(err))
 	}
@@ -194,19 +211,21 @@ func (c *conn) row(query string) ([]string, error) {
 
 // End returns the end of the binlog.
 func (s *Server) End(ctx context.Context) (change.Position, error) {
-	return withConn(ctx, s, func(c *conn) (end change.Position, err error) {
-		// Each of the two is a syntax error somewhere, and versions do not say where.
-		row, err := c.row("SHOW MASTER STATUS")
-		if errorCode(err) == mysql.ER_PARSE_ERROR {
-			row, err = c.row("SHOW BINARY LOG STATUS")
-		}
-		if err != nil {
-			return end, err
-		}
-		end.File = row[0]
-		_, err = fmt.Sscan(row[1], &end.Offset)
+	return withConn(ctx, s, (*conn).end)
+}
+
+func (c *conn) end() (end change.Position, err error) {
+	// Each of the two is a syntax error somewhere, and versions do not say where.
+	row, err := c.row("SHOW MASTER STATUS")
+	if errorCode(err) == mysql.ER_PARSE_ERROR {
+		row, err = c.row("SHOW BINARY LOG STATUS")
+	}
+	if err != nil {
 		return end, err
-	})
+	}
+	end.File = row[0]
+	_, err = fmt.Sscan(row[1], &end.Offset)
+	return end, err
 }
 
 // files lists the binlog's files, oldest first.

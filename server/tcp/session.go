@@ -37,7 +37,7 @@ type session struct {
 }
 
 func serveSession(ctx context.Context, conn net.Conn, options Options) {
-	s := &session{Options: options, conn: conn, idleTime: loginTime, feeds: map[*store.Subscription]*feed{}}
+	s := &session{Options: options, conn: conn, idleTime: defaultIdleTime, feeds: map[*store.Subscription]*feed{}}
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	var reading sync.WaitGroup
 	requests := make(chan *canalpb.Packet)
@@ -77,23 +77,41 @@ func (s *session) receive(requests chan<- *canalpb.Packet) error {
 }
 
 func (s *session) serve(requests <-chan *canalpb.Packet) error {
-	seed := protocol.NewSeed()
-	if err := s.send(protocol.Handshake(seed)); err != nil {
+	if err := s.admit(requests); err != nil || s.ctx.Err() != nil {
 		return err
 	}
-	handle := func(packet *canalpb.Packet) error { return s.login(packet, seed) }
-	for idle := time.NewTimer(s.idleTime); ; handle = s.count {
+	for idle := time.NewTimer(s.idleTime); ; idle.Reset(s.idleTime) {
 		select {
 		case <-s.ctx.Done():
 			return nil
 		case <-idle.C:
 			return fmt.Errorf("it was silent for %s", s.idleTime)
 		case packet := <-requests:
-			if err := handle(packet); err != nil {
+			if err := s.count(packet); err != nil {
 				return err
 			}
 		}
-		idle.Reset(s.idleTime)
+	}
+}
+
+// admit greets the client and takes its login.
+func (s *session) admit(requests <-chan *canalpb.Packet) error {
+	// It closes the connection, because over TLS the greeting itself waits for the client.
+	late := time.AfterFunc(loginTime, func() {
+		s.end(fmt.Errorf("it did not log in within %s", loginTime))
+		s.conn.Close()
+	})
+	defer late.Stop()
+	seed := protocol.NewSeed()
+	if err := s.send(protocol.Handshake(seed)); err != nil {
+		return err
+	}
+	select {
+	case <-s.ctx.Done():
+		return nil
+	case packet := <-requests:
+		late.Stop()
+		return s.login(packet, seed)
 	}
 }
 

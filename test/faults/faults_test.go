@@ -6,6 +6,7 @@ import (
 	"flag"
 	"maps"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -17,6 +18,7 @@ import (
 var (
 	faultCount = flag.Int("faults", 60, "how many faults to cause")
 	seed       = flag.Uint64("seed", 1, "chooses the faults and the statements, though not how they interleave")
+	only       = flag.String("only", "", "cause only the faults whose names hold this text")
 	realBroker = flag.Bool("real-broker", false, "use Apache Kafka, and kill it too, in place of the built-in broker")
 )
 
@@ -122,6 +124,7 @@ func TestFaults(t *testing.T) {
 	rows, err := w.writer.committed()
 	w.must(err)
 	w.awaitRow(rows)
+	w.checkLogs()
 
 	t.Logf("seed %d, %s: %d faults, %d rows and %d DDL statements; nothing lost, out of order or misnamed", *seed, w.primary.Version, *faultCount, rows, w.writer.ddl)
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
@@ -135,7 +138,12 @@ func TestFaults(t *testing.T) {
 // shuffled holds each fault as often as its weight, so that a short run has every kind.
 func (w *world) shuffled() (deck []fault) {
 	for _, f := range w.faults() {
-		deck = append(deck, slices.Repeat([]fault{f}, f.weight)...)
+		if strings.Contains(f.name, *only) {
+			deck = append(deck, slices.Repeat([]fault{f}, f.weight)...)
+		}
+	}
+	if deck == nil {
+		w.Fatalf("no fault has %q in its name", *only)
 	}
 	w.random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 	return deck

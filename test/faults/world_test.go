@@ -224,12 +224,12 @@ func (w *world) write() (stop func()) {
 	}
 }
 
-var complaint = regexp.MustCompile(`.*(ERROR|panic|fatal error).*`)
+var fatality = regexp.MustCompile(`.*(halted: |panic|fatal error).*`)
 
-// await gives up at once on a stream that has gone wrong.
+// await gives up at once on a stream that has gone wrong, and soon on a server that has.
 func (w *world) await(ready func() error) {
 	w.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
+	for began := time.Now(); ; time.Sleep(5 * time.Millisecond) {
 		for name, checker := range w.checkers {
 			if err := checker.Fault(); err != nil {
 				w.Fatalf("%s: %v", name, err)
@@ -239,12 +239,22 @@ func (w *world) await(ready func() error) {
 		if err == nil {
 			return
 		}
-		if time.Now().After(deadline) {
-			for _, server := range w.servers {
-				lines := complaint.FindAllString(server.Log(), -1)
-				w.Logf("last errors of %s: %q", server.Addr, lines[max(len(lines)-5, 0):])
-			}
+		if time.Since(began) > time.Minute {
 			w.Fatal(err)
+		}
+		if time.Since(began) > 5*time.Second {
+			w.checkLogs()
+			time.Sleep(500 * time.Millisecond)
+		}
+	}
+}
+
+// checkLogs also finds a halt that a later kill has cured.
+func (w *world) checkLogs() {
+	w.Helper()
+	for _, server := range w.servers {
+		if line := fatality.FindString(server.Log()); line != "" {
+			w.Fatal(line)
 		}
 	}
 }
