@@ -26,9 +26,11 @@ lint: $(GOLANGCI_LINT)
 
 # Against all five database servers, and with Canal's own clients, Kafka and Flink (needs Java and Maven).
 # The long crash test: go test -tags interop -v -run KafkaCrashes ./test/interop -kills 20
+# The long fault run: go test -tags interop -v -timeout 30m ./test/faults -faults 1000 -seed 7 -artifacts
 interop:
 	CANAL_TEST_SERVER=all go test -timeout 20m ./...
 	go test -tags interop -count=1 -v ./test/interop
+	go test -tags interop -count=1 -v ./test/faults
 
 # For its flags: make bench ARGS=-h
 bench:
