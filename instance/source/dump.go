@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"math"
 	"math/rand/v2"
@@ -58,7 +57,7 @@ func (s *Server) scan(ctx context.Context, from change.Boundary, visit func(*raw
 			_, err = executed.Add(e)
 		}
 		switch {
-		case errors.Is(err, io.EOF): // which is also how a dump ends when its query is killed
+		case errors.Is(err, errDumpEnded): // which is also how a dump ends when its query is killed
 			if reached.Compare(d.end.Position) >= 0 || from.GTID != "" && s.contains(executed.String(), d.end.GTID) {
 				return nil
 			}
@@ -122,7 +121,7 @@ func (s *Server) requestDump(c *conn, from change.Boundary, replicaID uint32, fl
 			command = dumpFromPosition(change.Position{}, replicaID, flags)
 		}
 	}
-	if _, err := c.Execute(setup); err != nil {
+	if _, err := c.quick(setup); err != nil {
 		return err
 	}
 	c.ResetSequence()
@@ -153,7 +152,7 @@ func dumpAfterSet(set mysql.GTIDSet, replicaID uint32, flags uint16) []byte {
 func (d *Dump) Next() (*raw.Event, error) {
 	e, err := d.events.Next()
 	switch {
-	case change.IsHalt(err), errors.Is(err, io.EOF):
+	case change.IsHalt(err):
 		return nil, err
 	case err != nil:
 		return nil, d.explain(err)

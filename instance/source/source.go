@@ -66,6 +66,12 @@ func Identify(ctx context.Context, options Options) (*Server, error) {
 	return s, err
 }
 
+// number is the server_id, with which ID begins.
+func (s *Server) number() (id uint32) {
+	_, _ = fmt.Sscanf(s.ID, "%d", &id)
+	return id
+}
+
 func (s *Server) checkSettings(c *conn) error {
 	gtidMode := "@@global.gtid_mode"
 	if s.mariaDB {
@@ -109,6 +115,7 @@ type conn struct {
 	*client.Conn
 	serverID  string
 	newSyntax bool
+	timeout   time.Duration
 	// abort ends it from any goroutine.
 	abort func()
 }
@@ -138,7 +145,7 @@ func (s *Server) login(ctx context.Context, config *tls.Config) (_ *conn, err er
 	timeout := time.AfterFunc(s.options.Timeout, cancel)
 	defer func() {
 		if !timeout.Stop() {
-			err = fmt.Errorf("no answer in %s", s.options.Timeout)
+			err = noAnswer(s.options.Timeout)
 		}
 		if err != nil {
 			cancel()
@@ -163,7 +170,7 @@ func (s *Server) login(ctx context.Context, config *tls.Config) (_ *conn, err er
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{Conn: session, abort: cancel}
+	c := &conn{Conn: session, timeout: s.options.Timeout, abort: cancel}
 	identity := "SELECT CONCAT(@@server_id, '/', @@server_uuid)"
 	if c.isMariaDB() {
 		identity = "SELECT @@server_id"
@@ -178,8 +185,18 @@ func (s *Server) login(ctx context.Context, config *tls.Config) (_ *conn, err er
 
 func (c *conn) isMariaDB() bool { return strings.Contains(c.GetServerVersion(), "MariaDB") }
 
+// quick runs a statement that has no reason to be slow, so that silence means a dead link.
+func (c *conn) quick(statement string) (*mysql.Result, error) {
+	silence := time.AfterFunc(c.timeout, c.abort)
+	result, err := c.Execute(statement)
+	if !silence.Stop() {
+		return nil, noAnswer(c.timeout)
+	}
+	return result, err
+}
+
 func (c *conn) rows(query string) ([][]string, error) {
-	result, err := c.Execute(query)
+	result, err := c.quick(query)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", query, withRemedy(err))
 	}

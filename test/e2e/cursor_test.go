@@ -220,8 +220,11 @@ func TestPurgedCursorHaltsUnlessAJumpIsAllowed(t *testing.T) {
 
 func TestResetBinlogIsNotTakenForTheOldOne(t *testing.T) {
 	t.Parallel()
-	db := shop(t)
-	server := rig.ForTest(t, rig.Example(db))
+	db := gtidDatabase(t)
+	must(t, db.Exec(createShop))
+	options := rig.Example(db)
+	options.Destinations = append(options.Destinations, rig.Destination{Name: "gtid", Source: db.Addr, Settings: []string{"canal.instance.gtidon=true"}})
+	server := rig.ForTest(t, options)
 	subscribe(t, server, "")
 	must(t, server.Stop())
 	time.Sleep(1100 * time.Millisecond) // files are told apart by the second in which they began
@@ -229,5 +232,6 @@ func TestResetBinlogIsNotTakenForTheOldOne(t *testing.T) {
 	must(t, db.ResetBinlog())
 	insert(t, db, "t", 1, 2, 3, 4, 5)
 	must(t, server.Start())
-	awaitLog(t, server, "halted: .*the binlog has been reset")
+	awaitLog(t, server, "example.*halted: .*the binlog has been reset")
+	awaitLog(t, server, "gtid.*halted: .*the binlog has been reset")
 }
