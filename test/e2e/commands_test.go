@@ -102,8 +102,7 @@ func TestRewindByTimeAndGTIDBeatsKafkasCursor(t *testing.T) {
 	must(t, db.Exec(createShop))
 	server := kafka.serve(t, db, "canal.mq.exactlyOnce=true", "canal.instance.gtidon=true", rowsOnly)
 	insert(t, db, "t", 1)
-	variable := map[bool]string{false: "gtid_executed", true: "gtid_binlog_pos"}[db.Version == mysqld.MariaDB]
-	set := newOracle(t, db).query("SELECT @@global." + variable)[0][0]
+	set := executedSet(t, db)
 	insert(t, db, "t", 2)
 	kafka.expectIDs(t, 2, "1 2")
 	says(t, server, "Done", "rewind", "example", "--yes", "--to", set)

@@ -81,8 +81,7 @@ func TestConfiguredStarts(t *testing.T) {
 	insert(t, db, "t", 1)
 	time.Sleep(1100 * time.Millisecond) // the binlog's clock has whole seconds
 	moment, place := time.Now().Add(-50*time.Millisecond).Truncate(time.Second), binlogEnd(t, db)
-	variable := map[bool]string{false: "gtid_executed", true: "gtid_binlog_pos"}[db.Version == mysqld.MariaDB]
-	set := newOracle(t, db).query("SELECT @@global." + variable)[0][0]
+	set := executedSet(t, db)
 	insert(t, db, "t", 2)
 	inside := position{place.file, binlogEnd(t, db).offset - 40}
 	must(t, db.Exec("FLUSH BINARY LOGS"))
