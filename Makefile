@@ -2,11 +2,19 @@ LINT_VERSION := v2.15.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/canal-server-test/tools
 GOLANGCI_LINT := $(TOOLS)/$(LINT_VERSION)/golangci-lint
 
-.PHONY: build demo demo-kafka test lint interop bench generate
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= dist
+
+.PHONY: build dist demo demo-kafka test lint interop bench generate
 
 # One static binary.
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/canal-server ./cmd/canal-server
+
+# A tarball in Canal's layout for each platform.
+dist:
+	deploy/dist.sh "$(DIST)" "$(VERSION)" $(PLATFORMS)
 
 # Starts a database and the server, and prints changes as a client receives them.
 demo:
@@ -24,7 +32,7 @@ lint: $(GOLANGCI_LINT)
 	go vet -tags interop ./...
 	$(GOLANGCI_LINT) run ./...
 
-# Against all five database servers, and with Canal's own clients, Kafka and Flink (needs Java and Maven).
+# Against all five database servers, and with Canal's own clients, Kafka, Flink, a browser and the tarball (needs Java, Maven and Chromium).
 # The long crash test: go test -tags interop -v -run KafkaCrashes ./test/interop -kills 20
 # The long fault run: go test -tags interop -v -timeout 30m ./test/faults -faults 1000 -seed 7 -artifacts
 interop:
