@@ -30,21 +30,27 @@ type backlog struct {
 	rows int
 }
 
-// open starts a database that holds the backlog, writing it on first use.
+// open starts a database that holds the backlog.
 func (b backlog) open(ctx context.Context) (*mysqld.Server, error) {
+	return cachedDatabase(ctx, fmt.Sprintf("backlog-%s-%d", b.name, b.rows), fmt.Sprintf("CALL bench.fill(%d, %d)", b.rows/2, rowsPerStatement[b.name]))
+}
+
+// cachedDatabase starts a database that has the schema and what a script makes of it. The script runs on first use.
+func cachedDatabase(ctx context.Context, name, script string) (*mysqld.Server, error) {
 	recipe := sha256.Sum256([]byte(schema))
 	opts := mysqld.Options{
-		DataDir: filepath.Join(mysqld.CacheDir(), fmt.Sprintf("%s-backlog-%s-%d-%x", mysqld.Default(), b.name, b.rows, recipe[:4])),
+		DataDir: filepath.Join(mysqld.CacheDir(), fmt.Sprintf("%s-%s-%x", mysqld.Default(), name, recipe[:4])),
 		Flags:   []string{"--innodb-buffer-pool-size=512M", "--innodb-flush-log-at-trx-commit=0", "--loose-binlog-expire-logs-seconds=0"},
 	}
-	if err := mysqld.Cached(ctx, opts.DataDir, func() error { return b.write(ctx, opts) }); err != nil {
+	if err := mysqld.Cached(ctx, opts.DataDir, func() error { return writeDatabase(ctx, opts, script) }); err != nil {
 		return nil, err
 	}
 	return mysqld.Start(ctx, opts)
 }
 
-func (b backlog) write(ctx context.Context, opts mysqld.Options) error {
-	fmt.Printf("Writing the %s backlog into %s\n", b.name, opts.DataDir)
+func writeDatabase(ctx context.Context, opts mysqld.Options, script string) error {
+	fmt.Println("Writing", opts.DataDir)
+	opts.Flags = append(opts.Flags, "--loose-innodb-redo-log-capacity=512M")
 	db, err := mysqld.Start(ctx, opts)
 	if err != nil {
 		return err
@@ -53,7 +59,7 @@ func (b backlog) write(ctx context.Context, opts mysqld.Options) error {
 	if err := errors.Join(db.Exec(schema), db.ResetBinlog()); err != nil {
 		return err
 	}
-	return errors.Join(db.Exec(fmt.Sprintf("CALL bench.fill(%d, %d)", b.rows/2, rowsPerStatement[b.name])), db.Stop())
+	return errors.Join(db.Exec(script), db.Stop())
 }
 
 // rawDump times reading the whole binlog and discarding it. No server can beat

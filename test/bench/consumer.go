@@ -42,6 +42,10 @@ func launch(server *rig.Server) (*rig.Client, error) {
 
 // nextRows gets and acks batches until one holds rows, and returns how many.
 func nextRows(client *rig.Client, size int32, wait time.Duration) (int, error) {
+	return nextCounted(client, size, wait, rowsInEntry)
+}
+
+func nextCounted(client *rig.Client, size int32, wait time.Duration, count func(entry []byte) int) (int, error) {
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
 		if err := client.SendGet(size, wait); err != nil {
 			return 0, err
@@ -50,7 +54,7 @@ func nextRows(client *rig.Client, size int32, wait time.Duration) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		batch, rows := countRows(packet)
+		batch, rows := countRows(packet, count)
 		if batch == 0 {
 			return 0, fmt.Errorf("the reply to a get is no batch: %.300q", packet)
 		}
@@ -73,7 +77,7 @@ const (
 
 // countRows skips over the rows without decoding them, so that the client takes
 // little CPU from the server. The batch is 0 for any other packet.
-func countRows(packet []byte) (batch int64, rows int) {
+func countRows(packet []byte, count func(entry []byte) int) (batch int64, rows int) {
 	var body []byte
 	for f := range fields(packet) {
 		if f.number == packetType && f.varint != uint64(canalpb.PacketType_MESSAGES) {
@@ -87,7 +91,7 @@ func countRows(packet []byte) (batch int64, rows int) {
 		case batchID:
 			batch = int64(f.varint)
 		case batchEntry:
-			rows += rowsInEntry(f.bytes)
+			rows += count(f.bytes)
 		}
 	}
 	return batch, rows

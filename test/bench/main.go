@@ -1,5 +1,5 @@
 // Bench measures a server of Canal's protocol from outside: how fast it drains
-// a backlog and at what cost, how soon it serves after launch, and its latency.
+// a backlog and at what cost, how soon it serves after launch, its latency, and its snapshots.
 // The database, the server and this client all run on one Linux machine.
 package main
 
@@ -31,17 +31,20 @@ type plan struct {
 	command  []string
 	kafka    bool
 	settings []string
+	// tableRows is the size of the table that a snapshot reads.
+	tableRows int
 }
 
 func main() {
 	var p plan
-	parts := flag.String("run", "", "what to measure, of bulk,oltp,launch,latency (default all; with -kafka, bulk,oltp)")
+	parts := flag.String("run", "", "what to measure, of bulk,oltp,launch,latency,snapshot (default all; with a command, no snapshot; with -kafka, bulk,oltp)")
 	flag.BoolVar(&p.kafka, "kafka", false, "drain the backlogs as flat messages into a real Kafka broker (needs Java and Maven)")
-	flag.Func("set", "a `key=value` for the destination that drains a backlog; may be repeated", func(setting string) error {
+	flag.Func("set", "a `key=value` for the destination that drains a backlog or a snapshot; may be repeated", func(setting string) error {
 		p.settings = append(p.settings, setting)
 		return nil
 	})
 	rows := flag.Int("rows", 1_000_000, "row changes in each backlog, a multiple of 2000; a backlog is built once and cached")
+	flag.IntVar(&p.tableRows, "table-rows", 10_000_000, "rows in the table of the snapshot, a multiple of 100000; it is built once and cached")
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, usage)
 		flag.PrintDefaults()
@@ -51,6 +54,8 @@ func main() {
 	all := "bulk,oltp,launch,latency"
 	if p.kafka {
 		all = "bulk,oltp"
+	} else if len(p.command) == 0 {
+		all += ",snapshot"
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -79,8 +84,10 @@ func run(ctx context.Context, parts []string, rows int, p plan) error {
 			err = withLiveTable(ctx, p.command, measureLaunch)
 		case "latency":
 			err = withLiveTable(ctx, p.command, measureLatency)
+		case "snapshot":
+			err = measureSnapshot(ctx, p)
 		default:
-			return fmt.Errorf("-run names %q; choose from bulk, oltp, launch and latency", part)
+			return fmt.Errorf("-run names %q; choose from bulk, oltp, launch, latency and snapshot", part)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", part, err)
