@@ -34,6 +34,9 @@ func instanceOptions(settings *config.Instance, term *cluster.Term, log *slog.Lo
 		SpillDir: settings.DataDir, DefinitionsDir: filepath.Join(settings.Dir, "definitions"),
 		Log: log,
 	}
+	if settings.MQ.Format == config.FormatMaxwell {
+		options.Content.Whole, options.SnapshotMarkers = true, true
+	}
 	if dir := durable.Dir(settings.DataDir); dir != "" {
 		options.Cursors, options.History = meta.File{Dir: dir, Destination: settings.Name, Log: log}, dir
 	}
@@ -68,7 +71,10 @@ func sources(settings *config.Instance) []instance.Source {
 }
 
 func filterOptions(f config.Filter) filter.Options {
-	return filter.Options{Tables: f.Tables, BlockedTables: f.BlockedTables, Fields: f.Fields, BlockedFields: f.BlockedFields, Strict: f.Strict}
+	return filter.Options{
+		Tables: f.Tables, BlockedTables: f.BlockedTables, Fields: f.Fields, BlockedFields: f.BlockedFields, Strict: f.Strict,
+		Rules: f.Rules, BlockedColumns: f.BlockedColumns,
+	}
 }
 
 func drops(f config.Filter) binlog.Drop {

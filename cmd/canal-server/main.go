@@ -24,7 +24,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.PersistentFlags().StringVar(&confDir, "conf", defaultConfDir(), "the `directory` that holds canal.properties or canal.toml")
-	root.AddCommand(configCommand(&confDir), snapshotCommand(&confDir))
+	root.AddCommand(configCommand(&confDir), snapshotCommand(&confDir), maxwellCommand(), maxwellBootstrapCommand())
 	root.AddCommand(checkCommand(&confDir), statusCommand(&confDir), tailCommand(&confDir), subscriptionsCommand(&confDir),
 		rewindCommand(&confDir), skipCommand(&confDir), pauseCommand(&confDir), resumeCommand(&confDir))
 	root.AddCommand(initCommand(), versionCommand())

@@ -1,13 +1,15 @@
 // Package binlog turns a server's binlog events into the changes that one subscription receives.
 //
 // Only committed work comes out, in commit order, and the last event of each transaction carries the checkpoint
-// after it. Transactions stream through; only those whose outcome the binlog leaves open for a while are held.
+// after it. Transactions stream through; only those whose outcome the binlog leaves open for a while are held,
+// unless the stream is Whole.
 package binlog
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/canal-server/canal-server/instance/binlog/raw"
@@ -24,6 +26,9 @@ type Content struct {
 	ClassifyByKeyword bool
 	// Zone is the one in which TIMESTAMP values are shown.
 	Zone *time.Location
+	// Whole is for Maxwell's format. Rows wait for their commit and have a change.Part, which takes their
+	// statement's text; and the only statements are DDL, once for each change.Effect.
+	Whole bool
 }
 
 // Options say what to deliver, and where.
@@ -31,6 +36,8 @@ type Options struct {
 	Content
 	Filter *filter.Filter
 	ByGTID bool
+	// Skips are transactions that an operator has dropped. Their DDL is still followed.
+	Skips []change.Stretch
 	// SpillDir takes held transactions that outgrow memory. Empty is the system's temporary directory.
 	SpillDir string
 
@@ -85,18 +92,22 @@ type transaction struct {
 	// step counts the events decoded. Those up to repeats have been delivered before.
 	step, repeats uint32
 	// begin waits for the first change that passes the filter, so that an empty transaction gives nothing.
-	begin change.Event
+	begin   change.Event
+	skipped bool
 	// shown is set once a consumer has been given part of the transaction.
 	shown bool
 	// preface holds the statement text or variables that go before the next change, if that passes the filter.
 	preface []change.Event
 	hold    hold
+	parts   parts
 }
 
 // Decode runs until an error, having put every whole transaction that came before it.
 func Decode(ctx context.Context, events Events, from change.Mark, options Options) error {
 	d := &decoder{Options: options, ctx: ctx, start: from, at: from.Boundary, executed: raw.NewExecuted(from.GTID), tables: newTables()}
 	d.out.put = func(events []change.Event) error { return options.Put(ctx, events) }
+	d.out.keepsLast = d.Whole
+	d.reset()
 	defer d.releaseHeld()
 	d.noticeCascades(d.Schema.Names(), from.Position)
 	for {
@@ -105,10 +116,12 @@ func Decode(ctx context.Context, events Events, from change.Mark, options Option
 		}
 		e, err := events.Next()
 		if err == nil && e != nil {
-			err = d.accept(e)
+			if err = d.accept(e); err != nil {
+				err = change.HaltedBy(e.Position(), err)
+			}
 		}
 		if err != nil || !events.Ready() {
-			if err = errors.Join(err, d.out.flush()); err != nil {
+			if err = cmp.Or(d.out.flush(), err); err != nil {
 				return err
 			}
 		}
@@ -123,6 +136,9 @@ func (d *decoder) accept(e *raw.Event) error {
 			return err
 		}
 	}
+	if len(d.Skips) > 0 && slices.ContainsFunc(d.Skips, func(skip change.Stretch) bool { return skip.Holds(e.Position()) }) {
+		d.tx.repeats, d.tx.skipped = everyStep, true
+	}
 	if err := d.route(e); err != nil {
 		return err
 	}
@@ -136,6 +152,7 @@ func (d *decoder) accept(e *raw.Event) error {
 // reset forgets the open transaction. If that has not ended, its server crashed while writing it.
 func (d *decoder) reset() {
 	d.out.retract()
+	d.out.waits = d.Whole
 	d.tx.hold.events.Close()
 	d.tx = transaction{preface: d.tx.preface[:0]}
 	d.tables.endStatement()
@@ -196,7 +213,9 @@ func (d *decoder) decode(e *raw.Event) error {
 	case e.Type == raw.TypeQuery && (e.Control == raw.Begin || e.Control == raw.XAStart):
 		query, err := e.Query()
 		d.tx.begin = d.event(change.Begin, e)
-		d.tx.begin.ID = uint64(query.ThreadID)
+		if d.tx.begin.ID = uint64(query.ThreadID); d.Whole {
+			d.transaction().ThreadID = d.tx.begin.ID
+		}
 		return err
 	case e.IsCommit() || e.Type == raw.TypeXAPrepare || e.Control == raw.XACommit:
 		d.commit(e)
@@ -214,6 +233,9 @@ func (d *decoder) decode(e *raw.Event) error {
 }
 
 func (d *decoder) commit(e *raw.Event) {
+	if d.release(e); d.tx.parts.last != nil {
+		d.tx.parts.last.Last = true
+	}
 	if !d.tx.shown || d.Drop.TransactionEntries {
 		return
 	}

@@ -11,6 +11,7 @@ import (
 
 // hold keeps the part of a transaction that may yet be rolled back: all of an XA transaction
 // or of one that is logged whatever its outcome, and what follows a savepoint.
+// In a Whole stream it also keeps what the outbox has no room for.
 type hold struct {
 	events     *raw.Spool // nil while events stream through
 	savepoints map[string]int64
@@ -29,10 +30,12 @@ type preparedXA struct {
 // route decodes an event or holds it, and settles held ones when their outcome comes.
 func (d *decoder) route(e *raw.Event) error {
 	held := &d.tx.hold
-	if held.events == nil && (e.Control == raw.XAStart || e.Control == raw.Savepoint || e.Control == raw.MayRollBack) {
+	outgrown := d.out.waits && d.out.openSize >= batchSize && !e.Closes
+	if held.events == nil && (e.Control == raw.XAStart || e.Control == raw.Savepoint || e.Control == raw.MayRollBack || outgrown) {
 		*held = hold{events: raw.NewSpool(d.SpillDir), savepoints: map[string]int64{}}
 	}
 	switch {
+	case d.tx.skipped && (e.Control == raw.RollbackToSavepoint || e.Type == raw.TypeXAPrepare):
 	case e.Control == raw.Savepoint:
 		held.savepoints[savepointName(e)] = held.events.Size()
 	case e.Control == raw.RollbackToSavepoint:
@@ -67,6 +70,7 @@ func savepointName(e *raw.Event) string {
 }
 
 func (d *decoder) replay(events *raw.Spool, commit *raw.Event) error {
+	d.release(commit)
 	err := events.Replay(func(e *raw.Event) error {
 		if err := d.decode(e); err != nil {
 			return err

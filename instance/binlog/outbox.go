@@ -25,6 +25,8 @@ type outbox struct {
 	sealedSize, openSize int
 	// streaming is set once part of the open transaction has been put.
 	streaming bool
+	// While waits is set, none of it may be. With keepsLast its latest event stays, as the commit may yet mark that.
+	waits, keepsLast bool
 
 	slab []byte
 }
@@ -75,8 +77,10 @@ func (o *outbox) flushIfFull() error {
 // flush puts the finished transactions, and the open one if it has grown large.
 func (o *outbox) flush() error {
 	ready := o.sealed
-	if o.openSize >= batchSize {
-		ready, o.openSize, o.streaming = len(o.events), 0, true
+	if o.openSize >= batchSize && !o.waits {
+		if ready, o.openSize, o.streaming = len(o.events), 0, true; o.keepsLast {
+			ready--
+		}
 	}
 	if ready == 0 {
 		return nil

@@ -1,9 +1,12 @@
 package binlog
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/canal-server/canal-server/instance/binlog/raw"
+	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/internal/change"
 )
 
@@ -13,7 +16,7 @@ func (d *decoder) rows(e *raw.Event) error {
 		return err
 	}
 	if rows.Last {
-		defer d.tables.endStatement()
+		defer d.endStatement()
 	}
 	t := d.tables.withID(rows.TableID)
 	switch {
@@ -33,18 +36,61 @@ func (d *decoder) rows(e *raw.Event) error {
 		d.tellSnapshotsOfUpdate(&event)
 	}
 	if t.rowEnd >= 0 {
-		return d.versionedRows(&event, t.rowEnd)
+		return d.versionedRows(&event, t)
 	}
-	if !d.dropsRows(event.Kind) {
+	return d.showRows(&event, t.test)
+}
+
+func (d *decoder) endStatement() {
+	d.tables.endStatement()
+	d.tx.parts.query = ""
+}
+
+func (d *decoder) showRows(event *change.Event, test *filter.RowTest) error {
+	if d.dropsRows(event.Kind) {
+		return nil
+	}
+	if test == nil && !d.Whole {
 		event.Rows = d.out.keep(event.Rows)
-		d.show(&event)
+	} else if count, err := d.sift(event, test); count == 0 {
+		return err
+	} else if d.Whole {
+		d.number(event, count)
 	}
+	d.show(event)
 	return nil
 }
 
+// sift leaves an event with a copy of the rows that pass a test, which may be nil, and counts them.
+func (d *decoder) sift(event *change.Event, test *filter.RowTest) (count int, err error) {
+	rows := &d.tables.rows
+	rows.Open(event)
+	var passed []byte
+	for err == nil && rows.Next() {
+		passes := test == nil
+		if !passes {
+			if passes, err = test.Passes(rows); passes {
+				passed = append(passed, rows.Row()...)
+			}
+		}
+		if passes {
+			count++
+		}
+	}
+	if count < rows.Count {
+		event.Rows = slices.Concat(rows.Head(), passed)
+	} else {
+		event.Rows = d.out.keep(event.Rows)
+	}
+	if err = cmp.Or(err, rows.Close()); err != nil {
+		return 0, event.Undeliverable(err)
+	}
+	return count, nil
+}
+
 // versionedRows shows a system-versioned table as if it kept no history.
-func (d *decoder) versionedRows(event *change.Event, rowEnd int) error {
-	pieces, err := d.tables.rows.CurrentRows(event, rowEnd)
+func (d *decoder) versionedRows(event *change.Event, t *table) error {
+	pieces, err := d.tables.rows.CurrentRows(event, t.rowEnd)
 	if err != nil {
 		return fmt.Errorf("at %s: %w", event.Position(), err)
 	}
@@ -52,8 +98,9 @@ func (d *decoder) versionedRows(event *change.Event, rowEnd int) error {
 		if i > 0 {
 			d.tx.step++ // so that a reader can resume between two
 		}
-		if piece.Step = d.tx.step; !d.dropsRows(piece.Kind) {
-			d.show(&piece)
+		piece.Step = d.tx.step
+		if err := d.showRows(&piece, t.test); err != nil {
+			return err
 		}
 	}
 	return nil

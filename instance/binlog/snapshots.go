@@ -9,9 +9,9 @@ import (
 )
 
 // interleave lets a snapshot work for as long as it wants to, if the stream is between transactions
-// and is not going over old ground.
+// and is not going over old ground. It waits while inserts are dropped, which its rows are.
 func (d *decoder) interleave(events Events) error {
-	if d.inside || !d.Snapshots.Busy() || d.start.Step > 0 || d.at.Compare(d.start.Delivered) < 0 {
+	if d.inside || d.Drop.Inserts || !d.Snapshots.Busy() || d.start.Step > 0 || d.at.Compare(d.start.Delivered) < 0 {
 		return nil
 	}
 	at := slices.MaxFunc([]change.Position{d.at.Position, events.Passed()}, change.Position.Compare)
@@ -20,6 +20,9 @@ func (d *decoder) interleave(events Events) error {
 			return err
 		}
 		rows, err := d.Snapshots.Step(d.ctx, at, *d.checkpoint())
+		if err == nil {
+			err = d.siftSnapshot(rows)
+		}
 		if err == nil && len(rows) > 0 {
 			err = d.out.put(rows)
 		}
@@ -30,26 +33,31 @@ func (d *decoder) interleave(events Events) error {
 	return nil
 }
 
+// siftSnapshot applies the rules that test values. An event that is left with no rows still carries its progress.
+func (d *decoder) siftSnapshot(events []change.Event) error {
+	for i := range events {
+		event := &events[i]
+		if !event.HasRows() {
+			continue
+		}
+		test, err := d.Filter.Rows(event.Table)
+		if test != nil {
+			var count int
+			if count, err = d.sift(event, test); count == 0 {
+				*event = change.Event{Kind: change.Progress, Resume: event.Resume}
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (d *decoder) tellSnapshotsOfDDL(parsed *ddl.Statement, touched []model.Name) {
 	if d.tx.repeats != everyStep {
-		inPlace := parsed.Class == change.AlterTable || parsed.Class == change.CreateIndex || parsed.Class == change.DropIndex
-		d.Snapshots.Altered(touched, inPlace && len(parsed.Tables) == 1)
+		d.Snapshots.Altered(parsed, touched)
 	}
 }
 
-func (d *decoder) tellSnapshotsOfUpdate(update *change.Event) {
-	if !d.Snapshots.Watches(update.Table.Schema, update.Table.Name) {
-		return
-	}
-	rows := &d.tables.rows
-	rows.Open(update)
-	defer rows.Close() // a malformed event halts where it is encoded
-	for rows.Next() && !rows.After.IsFull() {
-		for i, column := range update.Table.Columns {
-			if column.Key && rows.After.Has(i) && !rows.Untouched(i) {
-				d.Snapshots.Moved(model.Name{Schema: update.Table.Schema, Table: update.Table.Name})
-				return
-			}
-		}
-	}
-}
+func (d *decoder) tellSnapshotsOfUpdate(update *change.Event) { d.Snapshots.Updated(update) }

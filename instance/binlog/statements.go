@@ -25,6 +25,12 @@ func (d *decoder) statement(e *raw.Event) error {
 	d.noticeCascades(touched, statement.At)
 	d.tellSnapshotsOfDDL(parsed, touched)
 	delivered, err := d.delivers(parsed)
+	if d.Whole {
+		if d.settlePreface(false); err != nil || d.Drop.DDL {
+			return err
+		}
+		return d.showEffects(e, statement, parsed)
+	}
 	delivered = delivered && (parsed.Kind != ddl.DML || !d.readsHiddenTable(statement.SQL, statement.Session.Schema))
 	if d.settlePreface(delivered); !delivered {
 		return err
@@ -116,9 +122,11 @@ func (d *decoder) addPreface(e *raw.Event, statement *change.Statement) {
 }
 
 func (d *decoder) settlePreface(deliver bool) {
-	if deliver {
-		for i := range d.tx.preface {
-			d.show(&d.tx.preface[i])
+	for i := range d.tx.preface {
+		if event := &d.tx.preface[i]; deliver && d.Whole {
+			d.tx.parts.query = event.Statement.SQL
+		} else if deliver {
+			d.show(event)
 		}
 	}
 	clear(d.tx.preface)

@@ -25,6 +25,8 @@ type table struct {
 	rowEnd int
 	// textAllowed is set when no filter hides anything that a statement on the table could show.
 	textAllowed bool
+	// test is nil if every row passes.
+	test *filter.RowTest
 }
 
 type mapping struct {
@@ -38,7 +40,7 @@ type tables struct {
 	byName map[model.Name]*table
 	// mapped holds the tables of the current statement.
 	mapped []mapping
-	// versioned reads the rows of system-versioned tables.
+	// rows reads the events that cannot be passed on unread.
 	rows change.RowReader
 }
 
@@ -129,5 +131,6 @@ func (d *decoder) define(t *table, name model.Name, e *raw.Event) error {
 	if t.definition, err = change.NewTable(name.Schema, name.Table, shape.Columns, d.Zone); err != nil {
 		return change.Haltf("at %s: %w; upgrade canal-server, or add the table to canal.instance.filter.black.regex", e.Position(), err)
 	}
-	return nil
+	t.test, err = d.Filter.Rows(t.definition)
+	return err
 }

@@ -18,6 +18,8 @@ type Options struct {
 	Fields, BlockedFields string
 	// Strict keeps Tables in force beside a client's filter.
 	Strict bool
+	// Rules and BlockedColumns are as Maxwell writes its filter and exclude_columns. They hold beside the lists.
+	Rules, BlockedColumns string
 }
 
 // Filter is immutable.
@@ -25,6 +27,8 @@ type Filter struct {
 	allowed, blocked, client     *Patterns
 	allowedFields, blockedFields fieldLists
 	strict                       bool
+	rules                        []rule
+	blockedColumns               *Patterns
 }
 
 // New compiles the configured lists.
@@ -41,6 +45,12 @@ func New(options Options) (f *Filter, err error) {
 	}
 	if f.blockedFields, err = parseFieldLists(options.BlockedFields); err != nil {
 		return nil, fmt.Errorf("canal.instance.filter.black.field: %w", err)
+	}
+	if f.rules, err = parseRules(options.Rules); err != nil {
+		return nil, fmt.Errorf("canal.instance.filter.rules (Maxwell's filter): %w", err)
+	}
+	if f.blockedColumns, err = parseColumnNames(options.BlockedColumns); err != nil {
+		return nil, fmt.Errorf("canal.instance.filter.black.columns (Maxwell's exclude_columns): %w", err)
 	}
 	return f, nil
 }
@@ -67,7 +77,7 @@ func (v Verdict) Passes() bool { return v == Delivered || v == DeliveredBeyondLi
 
 // Table judges a table.
 func (f *Filter) Table(schema, table string) (Verdict, error) {
-	var failure error
+	ruling, failure := f.rule(schema, table)
 	matches := func(p *Patterns, ifEmpty bool) bool {
 		found, err := p.Match(schema + "." + table)
 		if err != nil {
@@ -77,7 +87,7 @@ func (f *Filter) Table(schema, table string) (Verdict, error) {
 	}
 	verdict := Dropped
 	switch {
-	case matches(f.blocked, false) || !matches(f.client, true):
+	case !ruling.passesSome() || matches(f.blocked, false) || !matches(f.client, true):
 	case matches(f.allowed, true):
 		verdict = Delivered
 	case f.client != nil && f.strict:
@@ -90,6 +100,9 @@ func (f *Filter) Table(schema, table string) (Verdict, error) {
 
 // Column reports whether a column is delivered. As in Canal, a table's white list makes its black list void.
 func (f *Filter) Column(schema, table, column string) bool {
+	if blocked, err := f.blockedColumns.Match(column); blocked || err != nil {
+		return false
+	}
 	key, column := f.fieldKey(schema, table), strings.ToLower(column)
 	if allowed, listed := f.allowedFields[key]; listed {
 		return allowed[column]
@@ -97,8 +110,11 @@ func (f *Filter) Column(schema, table, column string) bool {
 	return !f.blockedFields[key][column]
 }
 
-// HidesColumns reports whether a field filter names the table.
-func (f *Filter) HidesColumns(schema, table string) bool { return f.lists(f.fieldKey(schema, table)) }
+// HidesColumns reports whether a filter may keep some of a table's values back.
+func (f *Filter) HidesColumns(schema, table string) bool {
+	ruling, _ := f.rule(schema, table) // a filter that fails passes nothing
+	return f.lists(f.fieldKey(schema, table)) || f.blockedColumns != nil || len(ruling.tests) > 0
+}
 
 // BlockedColumns lists, in lower case, the columns that the black list names in a table.
 func (f *Filter) BlockedColumns(schema, table string) []string {

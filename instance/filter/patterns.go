@@ -28,13 +28,18 @@ func compile(pieces []string) (*Patterns, error) {
 		return nil, nil
 	}
 	for _, piece := range pieces {
-		if _, err := regexp2.Compile(piece); err != nil {
-			return nil, fmt.Errorf("%q is not a regular expression: %w", piece, err)
+		if _, err := compileExact(piece); err != nil {
+			return nil, err
 		}
 	}
-	expression, err := regexp2.Compile(`\A(?:(?:`+strings.Join(pieces, `)|(?:`)+`))\z`, regexp2.IgnoreCase|regexp2.Singleline)
+	return compileExact(`(?is)\A(?:(?:` + strings.Join(pieces, `)|(?:`) + `))\z`)
+}
+
+// compileExact reads an expression that minds case, and may match any part of a name.
+func compileExact(text string) (*Patterns, error) {
+	expression, err := regexp2.Compile(text)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%q is not a regular expression: %w", text, err)
 	}
 	expression.MatchTimeout = matchTimeout
 	return &Patterns{expression}, nil

@@ -113,7 +113,7 @@ func withLoggedType(column model.Column, logged raw.Column, hasSigns bool, serve
 		if text != nil {
 			member = text.AppendUTF8(nil, member)
 		}
-		members = append(members, "'"+strings.ReplaceAll(Text(member), "'", "''")+"'")
+		members = append(members, "'"+model.EscapeMember(Text(member))+"'")
 		t.arguments = strings.Join(members, ",")
 	}
 	column.Type, column.Declared, column.Unsigned = t.name, t.String(), logged.Unsigned
@@ -133,7 +133,7 @@ func loggedDefinition(tableMap *raw.TableMap, server model.Server) *model.Defini
 		if server.MariaDB && strings.HasPrefix(logged.Name, "DB_ROW_HASH_") {
 			break
 		}
-		definition.Columns = append(definition.Columns, model.Column{Name: logged.Name, Key: logged.Key, Nullable: logged.Nullable})
+		definition.Columns = append(definition.Columns, model.Column{Name: logged.Name, Key: logged.Key, KeyPlace: logged.KeyPlace, Nullable: logged.Nullable})
 	}
 	return definition
 }

@@ -45,6 +45,9 @@ type Event struct {
 	// Rows is the body of a rows event from its column count on: the count, the column bitmaps, the images.
 	Rows []byte
 
+	// Part is set for a row change from the binlog, in a stream that waits for each commit.
+	Part *Part
+
 	Statement *Statement
 	// Snapshot is set for an event that is not from the binlog. Its position is where it joined the stream.
 	Snapshot *SnapshotOrigin
@@ -70,17 +73,28 @@ func (e *Event) Names() (schema, table string) {
 	return "", ""
 }
 
+// Blame notes on a halt that this event caused it, unless the event is not in the binlog.
+func (e *Event) Blame(err error) error {
+	if e.Snapshot != nil {
+		return err
+	}
+	return HaltedBy(e.Position(), err)
+}
+
 // Undeliverable is the halt for an event that a format cannot write.
 func (e *Event) Undeliverable(cause error) error {
-	return Haltf("the event at %s cannot be delivered: %w", e.Position(), cause)
+	return e.Blame(Haltf("the event at %s cannot be delivered: %w", e.Position(), cause))
 }
 
 // Size is about the bytes of memory that the event holds.
 func (e *Event) Size() int {
-	const eventSize, checkpointSize = 104, 144
+	const eventSize, checkpointSize = 112, 144
 	size := eventSize + len(e.Rows)
 	if e.Statement != nil {
 		size += len(e.Statement.SQL)
+	}
+	if e.Part != nil {
+		size += len(e.Part.Query)
 	}
 	if e.Resume != nil {
 		size += checkpointSize + len(e.Resume.GTID)

@@ -9,6 +9,8 @@ type Statement struct {
 	Schema, Table string
 	// DefaultSchema is the database that the session was using.
 	DefaultSchema string
+	// Effect is set in a stream that has an event for each object of a statement. Schema and Table then name that one.
+	Effect *Effect
 }
 
 // IsDDL is Canal's flag of that name, which any statement that is the change itself has, unless it is DML.

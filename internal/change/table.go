@@ -65,8 +65,10 @@ type Column struct {
 	// Declared is the type as SHOW CREATE TABLE spells it: "bigint(20) unsigned".
 	Declared string
 	// Charset is MySQL's name for the character set of a text column, and empty for any other.
-	Charset  string
-	Key      bool
+	Charset string
+	Key     bool
+	// KeyPlace orders the columns of the key, from 0.
+	KeyPlace uint8
 	Unsigned bool
 	Nullable bool
 	// Withheld columns are in the row image but never leave the process: filtered fields and the server's hidden columns.

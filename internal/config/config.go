@@ -50,6 +50,8 @@ type Server struct {
 
 	listed    []string
 	overrides []*layer
+	// translated, if set, holds every setting, and no file is read.
+	translated *layer
 }
 
 // Instance holds the settings of one destination.
@@ -112,6 +114,7 @@ type Filter struct {
 	Tables, BlockedTables string
 	Fields, BlockedFields string
 	Strict                bool
+	Rules, BlockedColumns string
 
 	DropDCL, DropDML, DropDDL             bool
 	DropRows                              bool

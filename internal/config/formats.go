@@ -140,7 +140,7 @@ func cursorStore(field *string) value {
 }
 
 func (d *draft) path(field *string) value {
-	return parsed(field, func(text string) (string, error) { return resolvePath(d.server.Dir, text), nil })
+	return parsed(field, func(text string) (string, error) { return d.server.path(text), nil })
 }
 
 func (d *draft) fileURL(field *string) value {
@@ -155,8 +155,16 @@ func (d *draft) fileURL(field *string) value {
 		default:
 			return "", errors.New("write a path on this machine, or a URL such as file:///etc/canal/trust.jks")
 		}
-		return resolvePath(d.server.Dir, text), nil
+		return d.server.path(text), nil
 	})
+}
+
+// path reads a path in translated settings from the working directory, as Maxwell does.
+func (s *Server) path(name string) string {
+	if absolute, err := filepath.Abs(name); s.translated != nil && err == nil {
+		return absolute
+	}
+	return resolvePath(s.Dir, name)
 }
 
 // resolvePath reads a path as Canal does from its bin directory, whatever the conf directory is called.

@@ -185,12 +185,12 @@ func (r *resolver) readJAAS(login *KafkaLogin) error {
 	login.User, login.TicketCache, login.Service = options["principal"], options["ticketCache"], cmp.Or(options["serviceName"], login.Service)
 	switch {
 	case options["keyTab"] != "" && login.User != "" && !strings.EqualFold(options["useKeyTab"], "false"):
-		login.KeyTab = resolvePath(r.server.Dir, options["keyTab"])
+		login.KeyTab = r.server.path(options["keyTab"])
 	case !strings.EqualFold(options["useTicketCache"], "true"):
 		return source.fail(errors.New("Kerberos needs principal and keyTab, or useTicketCache=true; for a password, set kafka.sasl.mechanism")) //nolint:staticcheck // a name
 	}
 	if java := r.entry("java.security.krb5.conf").text; java != "" && !r.kafka.kerberos {
-		login.KerberosConfig = resolvePath(r.server.Dir, java)
+		login.KerberosConfig = r.server.path(java)
 	}
 	return nil
 }
@@ -199,7 +199,7 @@ func (r *resolver) readJAAS(login *KafkaLogin) error {
 func (r *resolver) jaasFromFile() (section []string, source entry, err error) {
 	path, source := r.kafka.jaasFile, r.entry(keyJAASFile)
 	if java := r.entry("java.security.auth.login.config"); java.text != "" && !r.kafka.kerberos {
-		path, source = resolvePath(r.server.Dir, java.text), java
+		path, source = r.server.path(java.text), java
 	}
 	content, err := os.ReadFile(path)
 	if err != nil {

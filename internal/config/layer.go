@@ -14,6 +14,8 @@ type entry struct {
 	origin string
 	// name is the key as the operator spelt it.
 	name string
+	// literal text has no placeholders.
+	literal bool
 }
 
 func (e entry) describe(problem string) string {
@@ -68,7 +70,7 @@ func (l *layer) only(keep func(key string) bool) *layer {
 	part := newLayer(l.origin)
 	for _, key := range l.keys {
 		if e := l.entries[key]; keep(key) {
-			part.put(key, e.name, e.text)
+			part.keys, part.entries[key] = append(part.keys, key), e
 		}
 	}
 	return part

@@ -50,7 +50,7 @@ func (r *resolver) finishServer() error {
 	if r.expanded != nil {
 		s.listed = r.expanded
 	}
-	if !sameFile(r.confDir, s.Dir) {
+	if s.translated == nil && !sameFile(r.confDir, s.Dir) {
 		r.warn(keyConfDir, "is not where destinations are looked for; that is "+s.Dir+", unless --conf says otherwise")
 	}
 	running, err := s.Destinations()
@@ -95,7 +95,7 @@ func (s *Server) Instance(name string) (*Instance, error) {
 	if err := checkName(name); err != nil {
 		return nil, fmt.Errorf("destination %q: %w", name, err)
 	}
-	serverFile, err := readServerFile(s.Dir)
+	serverFile, err := s.serverLayer()
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func (s *Server) Instance(name string) (*Instance, error) {
 		return nil, err
 	}
 	r := &resolver{layers: s.instanceLayers(name, file, serverFile), home: file}
-	r.server.Dir, r.server.Cluster = s.Dir, s.Cluster
+	r.server.Dir, r.server.Cluster, r.server.translated = s.Dir, s.Cluster, s.translated
 	r.instance = Instance{Name: name, Dir: filepath.Join(s.Dir, name)}
 	if err := r.resolve(false); err != nil {
 		return nil, err
@@ -159,6 +159,13 @@ func (r *resolver) finishInstance() (err error) {
 		return err
 	}
 	return r.finishFailover()
+}
+
+func (s *Server) serverLayer() (*layer, error) {
+	if s.translated != nil {
+		return s.translated, nil
+	}
+	return readServerFile(s.Dir)
 }
 
 func readServerFile(dir string) (*layer, error) {

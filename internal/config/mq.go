@@ -9,13 +9,19 @@ import (
 
 // The values of canal.serverMode.
 const (
-	ModeTCP   = "tcp"
-	ModeKafka = "kafka"
+	ModeTCP    = "tcp"
+	ModeKafka  = "kafka"
+	ModeStdout = "stdout"
+	ModeFile   = "file"
 )
 
 // MQ holds the settings of a destination that publishes to a broker.
 type MQ struct {
-	Topic, DynamicTopic            string
+	// Stdout or File takes the messages, as lines, in place of Kafka.
+	Stdout bool
+	File   string
+
+	Topic, DynamicTopic, DDLTopic  string
 	Partition, Partitions          int
 	PartitionHash, TopicPartitions string
 	HashDatabase, DDLEverywhere    bool
@@ -24,6 +30,7 @@ type MQ struct {
 	OmitGTID        bool
 	Keys, IDs       bool
 	DeadLetterTopic string
+	Maxwell         MaxwellFormat
 
 	CreateTopics, ExactlyOnce bool
 	Kafka                     Kafka
@@ -44,20 +51,35 @@ const (
 	keyMode             = "canal.serverMode"
 	keyTransactionEntry = "canal.instance.filter.transaction.entry"
 	keyBrokers          = "kafka.bootstrap.servers"
+	keyPartitionHash    = "canal.mq.partitionHash"
+	keyOutputFile       = "canal.mq.file"
+	keyFormat           = "canal.mq.format"
+	keyExactlyOnce      = "canal.mq.exactlyOnce"
 
 	formatFlat, formatProtobuf = "flat", "protobuf"
 )
+
+// FormatMaxwell is the value of MQ.Format that needs a stream of its own kind.
+const FormatMaxwell = "maxwell"
 
 func (d *draft) mqSettings() []setting {
 	mq, kafka := &d.instance.MQ, &d.instance.MQ.Kafka
 	return []setting{
 		{
 			key: keyMode, toml: "mode", scope: sharedScope, fallback: ModeTCP, value: mode(&d.instance.Mode),
-			doc: "`tcp` serves Canal's clients; `kafka` publishes to Kafka.",
+			doc: "`tcp` serves Canal's clients; `kafka` publishes to Kafka; `stdout` and `file` write each message as a line.",
+		},
+		{
+			key: keyOutputFile, toml: "mq.file", value: d.path(&mq.File),
+			doc: "The file to append to, in `file` mode.",
 		},
 		{
 			key: "canal.mq.topic", toml: "mq.topic", fallback: "${canal.instance.destination}", value: template(&mq.Topic),
-			doc: "Topic for what no rule routes. It may hold `${database}` and `${table}`.",
+			doc: "Topic for what no rule routes. It may hold `${database}`, `${table}` and `${type}`.",
+		},
+		{
+			key: "canal.mq.ddlTopic", toml: "mq.ddl_topic", value: template(&mq.DDLTopic),
+			doc: "Topic for all statements, whatever the rules say.",
 		},
 		{
 			key: "canal.mq.dynamicTopic", toml: "mq.topic_rules", value: template(&mq.DynamicTopic),
@@ -68,7 +90,7 @@ func (d *draft) mqSettings() []setting {
 			doc: "The one partition, when there are no hash rules.",
 		},
 		{
-			key: "canal.mq.partitionHash", toml: "mq.hash_rules", value: text(&mq.PartitionHash),
+			key: keyPartitionHash, toml: "mq.hash_rules", value: text(&mq.PartitionHash),
 			doc: "Rules that spread tables or rows over partitions.",
 		},
 		{
@@ -88,8 +110,8 @@ func (d *draft) mqSettings() []setting {
 			doc: "Send a table's DDL to each partition that its rows can go to, not to partition 0.",
 		},
 		{
-			key: "canal.mq.format", toml: "mq.format", value: choice(&mq.Format, formatFlat, formatProtobuf),
-			doc: "`flat` or `protobuf`. It overrides the next setting.",
+			key: keyFormat, toml: "mq.format", value: choice(&mq.Format, formatFlat, formatProtobuf, FormatMaxwell),
+			doc: "`flat`, `protobuf` or [`maxwell`](maxwell.md). It overrides the next setting.",
 		},
 		{
 			key: "canal.mq.flatMessage", toml: "mq.flat", fallback: "true", value: boolean(&d.flat),
@@ -116,7 +138,7 @@ func (d *draft) mqSettings() []setting {
 			doc: "Create a missing topic with the partitions that its rules need.",
 		},
 		{
-			key: "canal.mq.exactlyOnce", aliases: []string{"canal.mq.transaction"}, toml: "mq.exactly_once", fallback: "false", value: boolean(&mq.ExactlyOnce),
+			key: keyExactlyOnce, aliases: []string{"canal.mq.transaction"}, toml: "mq.exactly_once", fallback: "false", value: boolean(&mq.ExactlyOnce),
 			doc: "Commit messages and the cursor in one Kafka transaction.",
 		},
 
@@ -142,14 +164,14 @@ func mode(field *string) value {
 		if _, err := parseChoice(text, []string{"rocketMQ", "rabbitMQ", "pulsarMQ"}); err == nil {
 			return "", errors.New("that broker is not supported; choose tcp or kafka")
 		}
-		return parseChoice(text, []string{ModeTCP, ModeKafka})
+		return parseChoice(text, []string{ModeTCP, ModeKafka, ModeStdout, ModeFile})
 	})
 }
 
-// template is text in which ${database} and ${table} are left for each change to fill in.
+// template is text in which ${database}, ${table} and ${type} are left for each change to fill in.
 func template(field *string) value {
 	v := text(field)
-	v.variables = []string{"database", "table"}
+	v.variables = []string{"database", "table", "type"}
 	return v
 }
 
@@ -163,6 +185,20 @@ func brokers(field *[]string) value {
 	})
 }
 
+func (r *resolver) finishLines() error {
+	mq := &r.instance.MQ
+	switch {
+	case !mq.Stdout && mq.File == "":
+		return r.entry(keyOutputFile).fail(errors.New("not set; name the file to append to"))
+	case mq.Format == formatProtobuf:
+		return r.entry(keyFormat).fail(errors.New("protobuf packets cannot be written as lines; choose flat or maxwell"))
+	case mq.ExactlyOnce:
+		return r.entry(keyExactlyOnce).fail(errors.New("only Kafka has transactions; turn it off"))
+	}
+	mq.Partition, mq.PartitionHash = 0, ""
+	return nil
+}
+
 func (r *resolver) finishMQ() (err error) {
 	in := &r.instance
 	mq := &in.MQ
@@ -173,6 +209,17 @@ func (r *resolver) finishMQ() (err error) {
 	// In Canal only unrouted packets can hold these, and there they are dropped unless the setting is written.
 	if mq.Format != formatProtobuf || mq.DynamicTopic != "" || mq.PartitionHash != "" || r.entry(keyTransactionEntry).text == "" {
 		in.Filter.DropTransactionEntries = true
+	}
+	if mq.Format == FormatMaxwell {
+		if err := r.finishMaxwellFormat(); err != nil {
+			return err
+		}
+	}
+	if mq.Stdout = in.Mode == ModeStdout; in.Mode != ModeFile {
+		mq.File = ""
+	}
+	if in.Mode != ModeKafka {
+		return r.finishLines()
 	}
 	for _, address := range mq.Kafka.Brokers {
 		if err := hostPort(new(string)).set(address); err != nil {

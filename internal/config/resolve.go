@@ -77,8 +77,8 @@ func (r *resolver) apply(s setting) error {
 func (r *resolver) text(s setting) (string, error) {
 	x := expansion{layers: r.layers, variables: s.value.variables}
 	e, written := r.layers.lookup(s.key)
-	if written && e.text == "" && s.value.emptyCounts {
-		return "", nil
+	if written && e.text == "" && s.value.emptyCounts || e.literal && e.text != "" {
+		return e.text, nil
 	}
 	text, err := x.value(s.key, e.text)
 	if len(x.unset) > 0 {

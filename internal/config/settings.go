@@ -64,6 +64,7 @@ const (
 	keyDBUser       = "canal.instance.dbUsername"
 	keyDBPassword   = "canal.instance.dbPassword"
 	keyDruidKey     = "canal.instance.pwdPublicKey"
+	keyFile         = "canal.instance.master.journal.name"
 	keyOffset       = "canal.instance.master.position"
 	keyGTIDSet      = "canal.instance.master.gtid"
 	keyRDSInstance  = "canal.instance.rds.instanceId"
@@ -73,7 +74,7 @@ const (
 
 // settings returns the table, with each row's parser aimed at a field of d.
 func (d *draft) settings() []setting {
-	return slices.Concat(d.coreSettings(), d.tlsSettings(&d.tls, "master", "source"), d.portTLSSettings(), d.standbySettings(), d.clusterSettings(), d.mqSettings(), d.kafkaSecuritySettings())
+	return slices.Concat(d.coreSettings(), d.tlsSettings(&d.tls, "master", "source"), d.portTLSSettings(), d.standbySettings(), d.clusterSettings(), d.mqSettings(), d.maxwellSettings(), d.kafkaSecuritySettings())
 }
 
 func (d *draft) coreSettings() []setting {
@@ -188,7 +189,7 @@ func (d *draft) coreSettings() []setting {
 		},
 
 		{
-			key: "canal.instance.master.journal.name", toml: "start.file", value: text(&start.File),
+			key: keyFile, toml: "start.file", value: text(&start.File),
 			doc: "Binlog file to start in when no cursor is saved.",
 		},
 		{
@@ -239,6 +240,14 @@ func (d *draft) coreSettings() []setting {
 		{
 			key: "canal.instance.filter.black.field", toml: "filter.blocked_fields", value: text(&filter.BlockedFields),
 			doc: "Columns never to deliver.",
+		},
+		{
+			key: "canal.instance.filter.black.columns", toml: "filter.blocked_columns", value: text(&filter.BlockedColumns),
+			doc: "Columns never to deliver, in any table: names or `/expressions/`, separated by commas.",
+		},
+		{
+			key: "canal.instance.filter.rules", toml: "filter.rules", value: verbatim(&filter.Rules),
+			doc: "A further filter of tables and rows, in [Maxwell's syntax](maxwell.md#filters).",
 		},
 		{
 			key: "canal.instance.filter.query.dcl", toml: "filter.drop_dcl", fallback: "false", value: boolean(&filter.DropDCL),

@@ -138,28 +138,19 @@ func (e *Encoder) appendRow(dst []byte, t *template, data *change.Image, withOld
 		}
 	}
 	if withOld {
-		e.old = closeObject(e.old, oldOpening)
+		e.old = jsontext.CloseObject(e.old, oldOpening)
 	}
-	return closeObject(dst, opening), nil
-}
-
-// closeObject makes an object of the members from start on, each of which begins with a comma.
-func closeObject(dst []byte, start int) []byte {
-	if len(dst) == start {
-		return append(dst, "{}"...)
-	}
-	dst[start] = '{'
-	return append(dst, '}')
+	return jsontext.CloseObject(dst, opening), nil
 }
 
 // AppendKey appends a name for what an event changes: its database, table and the primary key of its first row.
 // It appends nothing for the rows of a table without a primary key.
 func (e *Encoder) AppendKey(dst []byte, ev *change.Event) ([]byte, error) {
 	if ev.Kind == change.Query {
-		return append(appendNames(dst, ev.Statement.Schema, ev.Statement.Table), '}'), nil
+		return append(jsontext.AppendNames(dst, ev.Statement.Schema, ev.Statement.Table), '}'), nil
 	}
 	return e.rows.Read(dst, ev, func(dst []byte, ev *change.Event) (_ []byte, err error) {
-		out := append(appendNames(dst, ev.Table.Schema, ev.Table.Name), `,"pk":`...)
+		out := append(jsontext.AppendNames(dst, ev.Table.Schema, ev.Table.Name), `,"pk":`...)
 		opening := len(out)
 		for _, c := range change.Derive(ev.Table, newTemplate).columns {
 			if image := e.rows.Latest(c.index); image != nil && ev.Table.Columns[c.index].Key {
@@ -171,11 +162,6 @@ func (e *Encoder) AppendKey(dst []byte, ev *change.Event) ([]byte, error) {
 		if len(out) == opening {
 			return dst, nil
 		}
-		return append(closeObject(out, opening), '}'), nil
+		return append(jsontext.CloseObject(out, opening), '}'), nil
 	})
-}
-
-func appendNames(dst []byte, schema, table string) []byte {
-	dst = jsontext.AppendString(append(dst, `{"database":`...), schema)
-	return jsontext.AppendString(append(dst, `,"table":`...), table)
 }

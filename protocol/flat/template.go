@@ -59,7 +59,7 @@ func templateFor(table *change.Table, has func(column int) bool) *template {
 		pkNames = "[" + string(keys[1:]) + "]"
 	}
 	t.database = jsontext.AppendString([]byte(`],"database":`), table.Schema)
-	t.mysqlTypes = slices.Concat([]byte(`,"isDdl":false,"mysqlType":`), closeObject(declared, 0), []byte(`,"old":`))
+	t.mysqlTypes = slices.Concat([]byte(`,"isDdl":false,"mysqlType":`), jsontext.CloseObject(declared, 0), []byte(`,"old":`))
 	t.keys = []byte(`,"pkNames":` + pkNames + `,"sql":"","sqlType":`)
 	t.sqlTypes = t.appendTypes(nil, func(c column) change.SQLType { return c.sqlType })
 	t.table = jsontext.AppendString([]byte(`,"table":`), table.Name)
@@ -108,7 +108,7 @@ func (t *template) appendTypes(dst []byte, typeOf func(column) change.SQLType) [
 	for _, c := range t.columns {
 		dst = strconv.AppendInt(append(dst, c.name...), int64(typeOf(c)), 10)
 	}
-	return closeObject(dst, start)
+	return jsontext.CloseObject(dst, start)
 }
 
 func (c *column) appendMember(dst []byte, image *change.Image) (_ []byte, err error) {

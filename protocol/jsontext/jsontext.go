@@ -15,6 +15,26 @@ func AppendString(dst []byte, text string) []byte {
 	return append(EscapeFrom(dst, start), '"')
 }
 
+// CloseObject makes an object of the members from start on, each of which begins with a comma.
+func CloseObject(dst []byte, start int) []byte { return enclose(dst, start, "{}") }
+
+// CloseArray does the same for the elements of an array.
+func CloseArray(dst []byte, start int) []byte { return enclose(dst, start, "[]") }
+
+func enclose(dst []byte, start int, brackets string) []byte {
+	if len(dst) == start {
+		return append(dst, brackets...)
+	}
+	dst[start] = brackets[0]
+	return append(dst, brackets[1])
+}
+
+// AppendNames opens an object with the members that name a table.
+func AppendNames(dst []byte, schema, table string) []byte {
+	dst = AppendString(append(dst, `{"database":`...), schema)
+	return AppendString(append(dst, `,"table":`...), table)
+}
+
 // escapes holds what stands for each byte that cannot stand for itself.
 var escapes = func() (table [256]string) {
 	const hex = "0123456789abcdef"

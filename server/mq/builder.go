@@ -8,13 +8,15 @@ import (
 
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/protocol/flat"
+	"github.com/canal-server/canal-server/protocol/maxwell"
 )
 
 // Content says what messages hold.
 type Content struct {
 	Format   Format
 	OmitGTID bool
-	// Keys and IDs each give every row a message of its own.
+	Maxwell  maxwell.Options
+	// Keys and IDs each give every row a message of its own, as the Maxwell format always does.
 	Keys, IDs bool
 	// DeadLetterTopic, if set, takes a note of each change that is too large, in place of a halt.
 	DeadLetterTopic string
@@ -29,12 +31,24 @@ type batch struct {
 	letters []Message
 }
 
+// keep takes b.bytes after an append, and returns what was appended.
+func (b *batch) keep(grown []byte, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	added := grown[len(b.bytes):]
+	b.bytes = grown
+	return added, nil
+}
+
 // builder turns events into the messages of a batch. To spread an event over partitions or to make it fit,
 // it cuts the event itself into smaller ones, so a format only ever encodes a whole event.
 type builder struct {
 	Content
 	targets *targets
+	// One of encoder and records is nil.
 	encoder encoder
+	records *maxwell.Encoder
 	keys    flat.Encoder
 	rows    change.RowReader
 
@@ -50,6 +64,27 @@ type builder struct {
 type piece struct {
 	partition int
 	rows      []byte
+}
+
+func newBuilder(content Content, at change.Mark, to *targets) builder {
+	if content.Format == Maxwell {
+		return builder{Content: content, at: at, targets: to, records: &maxwell.Encoder{Options: content.Maxwell}}
+	}
+	return builder{Content: content, at: at, targets: to, encoder: newEncoder(content)}
+}
+
+// begin starts on an empty batch.
+func (b *builder) begin(empty *batch, number int64) {
+	if b.batch = empty; b.encoder != nil {
+		b.encoder.begin(number)
+	}
+}
+
+func (b *builder) finish() {
+	if b.encoder != nil {
+		b.encoder.finish(b.batch, func(topic string) int { return b.targets.byTopic[topic].MaxSize })
+	}
+	b.batch.messages = append(b.batch.messages, b.batch.letters...)
 }
 
 // add appends all of an event's messages, or none.
@@ -70,6 +105,8 @@ func (b *builder) add(ctx context.Context, ev *change.Event) error {
 
 func (b *builder) spread(ctx context.Context, ev *change.Event, to *target) error {
 	switch {
+	case b.records != nil:
+		return b.addRecords(ctx, ev, to)
 	case !ev.HasRows():
 		for _, partition := range b.statementPartitions(ev, to) {
 			if err := b.emit(ctx, ev, to, partition, 0); err != nil {
@@ -177,24 +214,27 @@ func (b *builder) emit(ctx context.Context, ev *change.Event, to *target, partit
 
 func (b *builder) encode(ev *change.Event, piece int) (m Message, err error) {
 	out := b.batch
-	start := len(out.bytes)
-	if out.bytes, err = b.encoder.Append(out.bytes, ev); err != nil {
+	if m.Value, err = out.keep(b.encoder.Append(out.bytes, ev)); err != nil {
 		return m, err
 	}
-	m.Value, start = out.bytes[start:], len(out.bytes)
 	if b.Keys && (ev.Table != nil || ev.Statement != nil) {
-		if out.bytes, err = b.keys.AppendKey(out.bytes, ev); len(out.bytes) > start {
-			m.Key, start = out.bytes[start:], len(out.bytes)
+		if m.Key, err = out.keep(b.keys.AppendKey(out.bytes, ev)); len(m.Key) == 0 {
+			m.Key = nil
 		}
 	}
-	if b.IDs {
-		out.bytes = appendEventID(out.bytes, b.at.Checkpoint, ev, piece)
-		m.Headers = []Header{{"canal.event.id", out.bytes[start:]}, {"canal.source", []byte(b.at.Source)}}
-	}
-	if ev.Snapshot != nil {
-		m.Headers = append(m.Headers, Header{"canal.snapshot", []byte("true")})
-	}
+	m.Headers = b.headers(ev, piece)
 	return m, err
+}
+
+func (b *builder) headers(ev *change.Event, piece int) (headers []Header) {
+	if out, start := b.batch, len(b.batch.bytes); b.IDs {
+		out.bytes = appendEventID(out.bytes, b.at.Checkpoint, ev, piece)
+		headers = []Header{{"canal.event.id", out.bytes[start:]}, {"canal.source", []byte(b.at.Source)}}
+	}
+	if ev.Snapshot != nil && b.Format != Maxwell { // whose type says it
+		headers = append(headers, Header{"canal.snapshot", []byte("true")})
+	}
+	return headers
 }
 
 // appendEventID names a row by the place before its transaction commits, so ids sort in delivery order even with XA.

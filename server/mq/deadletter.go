@@ -32,6 +32,15 @@ type deadLetter struct {
 	Limit    int             `json:"limit"`
 }
 
+func (b *builder) letter(ev *change.Event, to *target, size int) ([]byte, error) {
+	if b.records != nil {
+		return b.records.AppendDeadLetter(nil)
+	}
+	letter := deadLetter{Key: b.key(ev), Position: ev.Position().String(), Topic: to.topic, Size: size, Limit: to.limits.MaxSize}
+	letter.Database, letter.Table = ev.Names()
+	return json.Marshal(letter)
+}
+
 func (b *builder) tooLarge(ctx context.Context, ev *change.Event, to *target, size int) error {
 	problem := fmt.Sprintf("%s takes %d bytes, and topic %s takes at most %d", b.describe(ev), size, to.topic, to.limits.MaxSize)
 	if b.DeadLetterTopic == "" {
@@ -40,9 +49,7 @@ func (b *builder) tooLarge(ctx context.Context, ev *change.Event, to *target, si
 	if _, err := b.targets.limits(ctx, b.DeadLetterTopic, 1); err != nil {
 		return err
 	}
-	letter := deadLetter{Key: b.key(ev), Position: ev.Position().String(), Topic: to.topic, Size: size, Limit: to.limits.MaxSize}
-	letter.Database, letter.Table = ev.Names()
-	value, err := json.Marshal(letter)
+	value, err := b.letter(ev, to, size)
 	b.batch.letters = append(b.batch.letters, Message{Topic: b.DeadLetterTopic, Value: value})
 	b.targets.notice(fmt.Sprintf("%s, so it is left out, and noted in topic %s", problem, b.DeadLetterTopic))
 	return err

@@ -16,9 +16,10 @@ type Format string
 const (
 	Flat     Format = "flat"
 	Protobuf Format = "protobuf"
+	Maxwell  Format = "maxwell"
 )
 
-// encoder writes one format.
+// encoder writes a format whose messages may hold many rows.
 type encoder interface {
 	begin(batchID int64)
 	// Append appends an event's value, or nothing if the format has none for it.

@@ -77,10 +77,10 @@ func (p *Pump) connection(ctx context.Context, in *instance.Instance, lease func
 		spare: make(chan *batch, batchesInFlight), sent: make(chan sentBatch, batchesInFlight),
 	}
 	defer f.consumer.RollbackAll()
-	f.builder = builder{Content: p.Content, encoder: newEncoder(p.Content), at: subscription.Acked(), targets: &targets{
+	f.builder = newBuilder(p.Content, subscription.Acked(), &targets{
 		router: p.Router, broker: broker, notice: in.Notice, ignoreCase: p.Content.Format == Protobuf,
 		byName: map[tableName]*target{}, byTopic: map[string]Limits{},
-	}}
+	})
 	return f.run(ctx)
 }
 
@@ -163,16 +163,12 @@ func (f *flow) fill(ctx context.Context, b *batch, number int64) (start store.Se
 	}
 	clear(b.messages)
 	*b = batch{messages: b.messages[:0], bytes: reuse(b.bytes, 4*batchSize)}
-	f.builder.batch = b
-	f.builder.encoder.begin(number)
-	defer func() {
-		f.builder.encoder.finish(b, func(topic string) int { return f.builder.targets.byTopic[topic].MaxSize })
-		b.messages = append(b.messages, b.letters...)
-	}()
+	f.builder.begin(b, number)
+	defer f.builder.finish()
 	for start = view.Start; len(view.Events) > 0 && view.Start == start; view = f.consumer.Peek(count) {
 		for i := range view.Events {
 			if err := f.builder.add(ctx, &view.Events[i]); err != nil {
-				return start, count, err
+				return start, count, view.Events[i].Blame(err)
 			}
 			count++
 			f.builder.at.Advance(view.Events[i : i+1])

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/protocol/maxwell"
 )
 
 // Routing holds the settings that say where a change goes, as Canal writes them.
@@ -23,6 +24,16 @@ type Routing struct {
 	HashDatabase    bool
 	// DDLEverywhere copies a table's DDL to each partition that its rows can go to.
 	DDLEverywhere bool
+	// DDLTopic, if set, takes every statement.
+	DDLTopic string
+	// Spread is set for Maxwell's format, and takes the place of Partition and PartitionHash.
+	Spread *Spread
+}
+
+// Spread is Maxwell's way to choose among all the partitions that a topic has.
+type Spread struct {
+	maxwell.Partitioning
+	Murmur3 bool
 }
 
 // Router gives each table the topic and partitions that Canal gives it.
@@ -31,6 +42,7 @@ type Router struct {
 	topics []topicRule
 	counts []countRule
 	hashes []hashRule
+	byType bool
 	// Warnings name the rules that are unlikely to do what their author meant.
 	Warnings []string
 }
@@ -52,7 +64,7 @@ type hashRule struct {
 
 // NewRouter compiles the rules.
 func NewRouter(routing Routing) (*Router, error) {
-	r := &Router{Routing: routing}
+	r := &Router{Routing: routing, byType: strings.Contains(routing.Topic+routing.DynamicTopic+routing.DDLTopic, "{type}")}
 	for _, list := range []struct {
 		key, text string
 		add       func(rule string) error
@@ -130,14 +142,19 @@ type route struct {
 	columns          []string
 }
 
-func (r *Router) route(schema, table string) (to route, err error) {
+func (r *Router) route(name tableName) (to route, err error) {
+	schema, table := name.schema, name.table
 	defer func() {
 		if err != nil {
 			err = change.Haltf("route %s.%s: %w", schema, table, err)
 		}
 	}()
-	if to.topic, err = r.topicOf(schema, table); err != nil {
+	if to.topic, err = r.topicOf(name); err != nil {
 		return to, err
+	}
+	if r.Spread != nil {
+		to.partitions = r.Partitions
+		return to, nil
 	}
 	if r.PartitionHash == "" {
 		to.rows, to.statements, to.partitions = r.Partition, r.Partition, r.Partition+1
@@ -158,8 +175,11 @@ func (r *Router) route(schema, table string) (to route, err error) {
 }
 
 // topicOf tries the table's full name against every rule before it tries the schema's.
-func (r *Router) topicOf(schema, table string) (string, error) {
-	topic := r.Topic
+func (r *Router) topicOf(of tableName) (string, error) {
+	if of.isDDL && r.DDLTopic != "" {
+		return fillTemplate(r.DDLTopic, of), nil
+	}
+	topic, schema, table := r.Topic, of.schema, of.table
 	for _, name := range []string{schema + "." + table, schema} {
 		rule, err := firstMatch(r.topics, name, func(rule *topicRule) (namePattern, bool) {
 			forTables := strings.Contains(rule.text, `\.`)
@@ -175,7 +195,7 @@ func (r *Router) topicOf(schema, table string) (string, error) {
 	}
 	switch {
 	case topicVariable.MatchString(topic):
-		return fillTemplate(topic, schema, table), nil
+		return fillTemplate(topic, of), nil
 	case r.DynamicTopic != "":
 		return strings.ReplaceAll(topic, ".", "_"), nil
 	}
@@ -183,20 +203,17 @@ func (r *Router) topicOf(schema, table string) (string, error) {
 }
 
 var (
-	topicVariable  = regexp.MustCompile(`[$%]\{(database|table)\}`)
+	topicVariable  = regexp.MustCompile(`[$%]\{(database|table|type)\}`)
 	illegalInTopic = regexp.MustCompile(`[^\w.-]`)
 )
 
 // fillTemplate gives a statement that has no table, or no database, the template without that part.
-func fillTemplate(template, schema, table string) string {
+func fillTemplate(template string, of tableName) string {
+	names := map[string]string{"{database}": of.schema, "{table}": of.table, "{type}": of.kind}
 	topic := topicVariable.ReplaceAllStringFunc(template, func(variable string) string {
-		name := schema
-		if strings.Contains(variable, "table") {
-			name = table
-		}
-		return illegalInTopic.ReplaceAllString(name, "_")
+		return illegalInTopic.ReplaceAllString(names[variable[1:]], "_")
 	})
-	if schema == "" || table == "" {
+	if topic != template && (of.schema == "" || of.table == "") {
 		return cmp.Or(strings.Trim(topic, "._-"), "canal")
 	}
 	return topic

@@ -18,7 +18,7 @@ func routerFor(t *testing.T, routing Routing) *Router {
 func routeOf(t *testing.T, router *Router, name string) route {
 	t.Helper()
 	schema, table, _ := strings.Cut(name, ".")
-	to, err := router.route(schema, table)
+	to, err := router.route(tableName{schema: schema, table: table})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/protocol/maxwell"
 )
 
 // target is a route, with what the broker and the table's definition add to it.
@@ -17,7 +18,11 @@ type target struct {
 	seed   int32
 }
 
-type tableName struct{ schema, table string }
+// tableName has the type of a change only where the topic depends on that.
+type tableName struct {
+	schema, table, kind string
+	isDDL               bool
+}
 
 // targets remembers where each table goes, for the life of one broker connection.
 type targets struct {
@@ -33,11 +38,14 @@ type targets struct {
 }
 
 func (t *targets) of(ctx context.Context, ev *change.Event) (*target, error) {
-	if t.last != nil && ev.Table != nil && t.last.table == ev.Table {
+	if t.last != nil && ev.Table != nil && t.last.table == ev.Table && !t.router.byType {
 		return t.last, nil
 	}
 	var name tableName
 	name.schema, name.table = ev.Names()
+	if name.isDDL = ev.Kind == change.Query; t.router.byType {
+		name.kind = maxwell.TypeOf(ev)
+	}
 	to, found := t.byName[name]
 	if !found {
 		var err error
@@ -63,7 +71,7 @@ func (t *targets) of(ctx context.Context, ev *change.Event) (*target, error) {
 
 func (t *targets) find(ctx context.Context, name tableName) (to *target, err error) {
 	to = new(target)
-	if to.route, err = t.router.route(name.schema, name.table); err != nil {
+	if to.route, err = t.router.route(name); err != nil {
 		return nil, err
 	}
 	if t.router.HashDatabase {

@@ -49,9 +49,9 @@ func (m *TableMap) readOptional(field int, f *fields, w writer) {
 			column.Geometry = f.packed()
 		}
 	case fieldKey, fieldKeyWithPrefixes:
-		for f.more() {
+		for place := uint8(0); f.more(); place++ {
 			if i := f.index(len(m.Columns)); !f.short {
-				m.Columns[i].Key = true
+				m.Columns[i].Key, m.Columns[i].KeyPlace = true, place
 			}
 			if field == fieldKeyWithPrefixes {
 				f.packed()

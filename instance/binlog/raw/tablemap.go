@@ -64,6 +64,8 @@ type Column struct {
 
 	Name string
 	Key  bool
+	// KeyPlace orders the columns of the key, from 0.
+	KeyPlace uint8
 	// Members are the labels of an ENUM or SET, in the column's character set.
 	Members [][]byte
 	// Geometry is the subtype's number: 0 for any, 1 for POINT, and so on as in WKB.

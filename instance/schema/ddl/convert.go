@@ -84,5 +84,5 @@ func unconvertColumn(c model.Column, to charsetChoice) model.Column {
 }
 
 func withoutType(c model.Column) model.Column {
-	return model.Column{Name: c.Name, Key: c.Key, RowEnd: c.RowEnd}
+	return model.Column{Name: c.Name, Key: c.Key, KeyPlace: c.KeyPlace, RowEnd: c.RowEnd}
 }

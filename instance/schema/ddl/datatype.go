@@ -119,15 +119,13 @@ func (t dataType) yearSize(s *Session) string {
 	return "(4)"
 }
 
-var memberEscapes = strings.NewReplacer("'", "''", `\`, `\\`, "\x00", `\0`, "\n", `\n`, "\r", `\r`)
-
 func (t dataType) memberList(charsetName string) string {
 	members := make([]string, len(t.members))
 	for i, member := range t.members {
 		if text, known := charset.Named(charsetName); known && i < len(t.inBytes) && t.inBytes[i] {
 			member = string(text.AppendUTF8(nil, []byte(member)))
 		}
-		members[i] = memberEscapes.Replace(strings.Map(asUTF8MB3, member))
+		members[i] = model.EscapeMember(strings.Map(asUTF8MB3, member))
 	}
 	return "('" + strings.Join(members, "','") + "')"
 }

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -22,20 +23,23 @@ func (b builder) setKey(columns []model.Column) error {
 		key = added
 	}
 	for i := range columns {
-		columns[i].Key = columns[i].RowEnd && len(key) > 0
+		columns[i].Key, columns[i].KeyPlace = columns[i].RowEnd && len(key) > 0, 0
 	}
 	for n, name := range slices.Concat(key, b.period) {
 		i := indexOf(columns, name)
 		if i < 0 {
 			return errNoColumn(name)
 		}
-		columns[i].Key = columns[i].Key || n < len(key)
+		if n < len(key) {
+			columns[i].Key, columns[i].KeyPlace = true, uint8(n)
+		}
 		columns[i].Nullable, columns[i].NullUnknown = false, false
 	}
+	model.NumberKey(columns)
 	return nil
 }
 
-// keptKey returns the new names of the old key's columns. Servers match them by name, so a column
+// keptKey returns the new names of the old key's columns, in its order. Servers match them by name, so a column
 // that is dropped and added again in one statement stays in the key.
 func (b builder) keptKey(columns []model.Column) []string {
 	if b.dropKey {
@@ -43,6 +47,7 @@ func (b builder) keptKey(columns []model.Column) []string {
 	}
 	oldKey := slices.DeleteFunc(slices.Clone(b.old), func(c model.Column) bool { return !c.Key || c.RowEnd })
 	var key []string
+	places := map[string]uint8{}
 	for _, c := range columns {
 		origin := c.Name
 		for _, e := range b.edits {
@@ -51,10 +56,11 @@ func (b builder) keptKey(columns []model.Column) []string {
 			}
 		}
 		if i := indexOf(oldKey, origin); i >= 0 {
+			key, places[c.Name] = append(key, c.Name), oldKey[i].KeyPlace
 			oldKey = slices.Delete(oldKey, i, i+1)
-			key = append(key, c.Name)
 		}
 	}
+	slices.SortStableFunc(key, func(a, b string) int { return cmp.Compare(places[a], places[b]) })
 	return key
 }
 
@@ -66,7 +72,9 @@ func (a *alteration) addedKey(edits []columnEdit) (key []string, optional bool) 
 		}
 	}
 	if a.keyHasPeriod {
-		return slices.Concat(a.key, a.period), a.keyOptional
+		key = slices.Concat(a.key, a.period)
+		slices.Reverse(key[len(a.key):]) // the index has the end before the start
+		return key, a.keyOptional
 	}
 	return a.key, a.keyOptional
 }

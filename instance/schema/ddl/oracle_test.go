@@ -258,7 +258,7 @@ func contradicts(claim, truth *model.Definition) bool {
 var textTwin = strings.NewReplacer("binary", "char", "blob", "text")
 
 func columnAgrees(claim, truth model.Column) bool {
-	if !strings.EqualFold(claim.Name, truth.Name) || claim.Key != truth.Key {
+	if !strings.EqualFold(claim.Name, truth.Name) || claim.Key != truth.Key || claim.KeyPlace != truth.KeyPlace {
 		return false
 	}
 	claim.Name = truth.Name

@@ -20,8 +20,8 @@ func (a *alteration) undoFrom(after *model.Definition) (*model.Definition, error
 	for _, c := range columns {
 		if old, existed := a.undoColumn(c); existed {
 			// A new column that takes over the name of a key column takes its place in the key too.
-			if heir := indexOf(columns, old.Name); heir >= 0 && a.adds(old.Name) {
-				old.Key = old.Key || columns[heir].Key
+			if heir := indexOf(columns, old.Name); heir >= 0 && a.adds(old.Name) && !old.Key {
+				old.Key, old.KeyPlace = columns[heir].Key, columns[heir].KeyPlace
 			}
 			before.Columns = append(before.Columns, old)
 		}
@@ -74,7 +74,9 @@ func (a *alteration) undoKey(columns []model.Column) {
 	added, _ := a.addedKey(a.columns)
 	for i, c := range columns {
 		if len(added) > 0 && c.Key || slices.ContainsFunc(a.period, func(n string) bool { return strings.EqualFold(n, c.Name) }) {
-			columns[i].Key = c.Key && len(added) == 0
+			if len(added) > 0 {
+				columns[i].Key, columns[i].KeyPlace = false, 0
+			}
 			columns[i].Nullable, columns[i].NullUnknown = true, true
 		}
 	}

@@ -59,7 +59,7 @@ func (r *reader) queries() []query {
 			"TABLE_NAME, ORDINAL_POSITION, COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, IS_NULLABLE = 'YES', " + roles, "", r.column,
 		},
 		// COLUMN_KEY will not do: it says PRI for a NOT NULL unique key too.
-		{"STATISTICS", "TABLE_SCHEMA", "TABLE_NAME, COLUMN_NAME", " AND INDEX_NAME = 'PRIMARY'", r.keyPart},
+		{"STATISTICS", "TABLE_SCHEMA", "TABLE_NAME, COLUMN_NAME, SEQ_IN_INDEX", " AND INDEX_NAME = 'PRIMARY'", r.keyPart},
 		r.foreignKeyQuery(),
 	}
 }
@@ -132,7 +132,7 @@ func (r *reader) keyPart(row row) {
 	}
 	name := r.text(row.bytes(2))
 	if i := slices.IndexFunc(table.Columns, func(c model.Column) bool { return strings.EqualFold(c.Name, name) }); i >= 0 {
-		table.Columns[i].Key = true
+		table.Columns[i].Key, table.Columns[i].KeyPlace = true, uint8(row.number(3))
 	}
 }
 
@@ -143,6 +143,7 @@ func (r *reader) finish() {
 		case len(table.Columns) == 0 || slices.Contains(table.Columns, model.Column{}):
 			*table = model.Definition{Unknown: "the server does not show all its columns; grant SELECT on the whole table"}
 		default:
+			model.NumberKey(table.Columns)
 			table.GeneratedKey = table.GeneratedKey && table.StartsWithRowID()
 			table.Columns = slices.Clone(table.Columns) // without the spare room that appending left
 		}

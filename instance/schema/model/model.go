@@ -4,6 +4,7 @@ package model
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -87,18 +88,41 @@ type Column struct {
 	NullUnknown bool `json:"nullUnknown,omitempty"`
 	// Key marks a member of the PRIMARY KEY.
 	Key bool `json:"key,omitempty"`
+	// KeyPlace orders those members, from 0.
+	KeyPlace uint8 `json:"keyPlace,omitempty"`
 	// RowEnd marks a MariaDB column declared AS ROW END, which the server adds to the PRIMARY KEY.
 	RowEnd bool `json:"rowEnd,omitempty"`
 }
 
 // Readable returns all that reading the column takes, but for its layout.
 func (c Column) Readable() change.Column {
-	column := change.Column{Name: c.Name, Type: c.Type, Declared: c.Declared, Key: c.Key, Unsigned: c.Unsigned, Nullable: c.Nullable}
+	column := change.Column{Name: c.Name, Type: c.Type, Declared: c.Declared, Key: c.Key, KeyPlace: c.KeyPlace, Unsigned: c.Unsigned, Nullable: c.Nullable}
 	if IsText(c.Type) {
 		column.Charset = c.Charset
 	}
 	return column
 }
+
+// NumberKey closes the gaps between the places in a key, and puts a row end last.
+func NumberKey(columns []Column) {
+	var key []*Column
+	for i := range columns {
+		if c := &columns[i]; c.Key {
+			if key = append(key, c); c.RowEnd {
+				c.KeyPlace = math.MaxUint8
+			}
+		}
+	}
+	slices.SortStableFunc(key, func(a, b *Column) int { return cmp.Compare(a.KeyPlace, b.KeyPlace) })
+	for place, c := range key {
+		c.KeyPlace = uint8(place)
+	}
+}
+
+var memberEscapes = strings.NewReplacer("'", "''", `\`, `\\`, "\x00", `\0`, "\n", `\n`, "\r", `\r`)
+
+// EscapeMember spells a label of an ENUM or SET as a declared type has it, but for the quotes around it.
+func EscapeMember(label string) string { return memberEscapes.Replace(label) }
 
 // IsText reports whether a DATA_TYPE's values are characters.
 func IsText(dataType string) bool {
@@ -134,6 +158,14 @@ func (s Server) Fold(n Name) Name {
 		return n
 	}
 	return Name{Schema: strings.ToLower(n.Schema), Table: strings.ToLower(n.Table)}
+}
+
+// Spell returns the server's own name for a definition's character set.
+func (s Server) Spell(charset string) string {
+	if renamedIn := map[bool]int{false: 80030, true: 100600}[s.MariaDB]; charset == "utf8mb3" && s.Version < renamedIn {
+		return "utf8"
+	}
+	return charset
 }
 
 // CharsetOf returns the character set, as definitions spell it, of a character set's or collation's name.

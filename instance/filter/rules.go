@@ -1,0 +1,175 @@
+package filter
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/protocol/maxwell"
+)
+
+// A rule is one item of a filter in Maxwell's syntax. Everything starts included, and the last rule that matches wins.
+type rule struct {
+	includes, final bool
+	// A nil pattern matches anything.
+	schema, table, value *Patterns
+	// column is empty for a rule about whole tables.
+	column      string
+	matchesNull bool
+}
+
+const (
+	slashed = `/(?:[^/\\]|\\.)*/`
+	term    = `\s*(\*|` + slashed + "|`[^`]*`" + `|"[^"]*"|'[^']*'|[\pL\pN_-]+)\s*`
+)
+
+var (
+	ruleSyntax   = regexp.MustCompile(`^\s*((?i)include|exclude|blacklist)\s*:` + term + `\.` + term + `(?:\.` + term + `=` + term + `)?(?:,|$)`)
+	columnSyntax = regexp.MustCompile(`\s*` + slashed + `|[^,]+`)
+)
+
+func parseRules(text string) (rules []rule, err error) {
+	for strings.TrimSpace(text) != "" {
+		m := ruleSyntax.FindStringSubmatch(text)
+		if m == nil {
+			return nil, fmt.Errorf("cannot read %q; write rules such as exclude: *.*, include: shop./^order_\\d+$/, exclude: shop.user.state=test", strings.TrimSpace(text))
+		}
+		text = text[len(m[0]):]
+		r := rule{includes: strings.EqualFold(m[1], "include"), column: unquoted(m[4]), matchesNull: m[5] == "*" || strings.EqualFold(unquoted(m[5]), "null")}
+		r.final = strings.EqualFold(m[1], "blacklist") && r.column == ""
+		var errs [3]error
+		r.schema, errs[0] = compileTerm(m[2])
+		r.table, errs[1] = compileTerm(m[3])
+		r.value, errs[2] = compileTerm(m[5])
+		if err := errors.Join(errs[:]...); err != nil {
+			return nil, err
+		}
+		rules = append(rules, r)
+	}
+	return rules, nil
+}
+
+func unquoted(term string) string {
+	if term != "" && strings.Contains("/`\"'", term[:1]) {
+		return term[1 : len(term)-1]
+	}
+	return term
+}
+
+// compileTerm leaves a quoted name unescaped, as Maxwell does.
+func compileTerm(term string) (*Patterns, error) {
+	switch {
+	case term == "" || term == "*":
+		return nil, nil
+	case term[0] == '/':
+		return compileExact(unquoted(term))
+	}
+	return compileExact("^" + unquoted(term) + "$")
+}
+
+// parseColumnNames reads a list of names and /expressions/, each of which must match a whole name.
+func parseColumnNames(text string) (*Patterns, error) {
+	var pieces []string
+	for _, item := range columnSyntax.FindAllString(text, -1) {
+		if item = strings.TrimSpace(item); len(item) > 1 && item[0] == '/' && strings.HasSuffix(item, "/") {
+			pieces = append(pieces, unquoted(item))
+		} else if item != "" {
+			pieces = append(pieces, regexp.QuoteMeta(item))
+		}
+	}
+	if pieces == nil {
+		return nil, nil
+	}
+	return compileExact(`\A(?:` + strings.Join(pieces, "|") + `)\z`)
+}
+
+func (p *Patterns) admits(text string) (bool, error) {
+	found, err := p.Match(text)
+	return found || p == nil, err
+}
+
+// ruling is what the rules say of one table: whether its rows start included, and the rules that test them.
+type ruling struct {
+	included bool
+	tests    []rule
+}
+
+func (r ruling) passesSome() bool {
+	return r.included || slices.ContainsFunc(r.tests, func(test rule) bool { return test.includes })
+}
+
+// rule judges a table, or a database if table is empty.
+func (f *Filter) rule(schema, table string) (ruling, error) {
+	result := ruling{included: true}
+	for _, r := range f.rules {
+		inSchema, schemaErr := r.schema.admits(schema)
+		isTable, tableErr := r.table.admits(table)
+		switch err := errors.Join(schemaErr, tableErr); {
+		case err != nil:
+			return ruling{}, change.Haltf("%w", err)
+		case !inSchema || !isTable && table != "":
+		case r.final && (table != "" || r.table == nil):
+			return ruling{}, nil
+		case r.column != "":
+			result.tests = append(result.tests, r)
+		default:
+			result = ruling{included: r.includes}
+		}
+	}
+	return result, nil
+}
+
+// Database reports whether DDL on a database is delivered.
+func (f *Filter) Database(schema string) (bool, error) {
+	r, err := f.rule(schema, "")
+	return r.included, err
+}
+
+// RowTest picks rows of one table by their values. It is for one goroutine.
+type RowTest struct {
+	ruling
+	table *change.Table
+	// columns has the one that each test reads, or -1.
+	columns []int
+	text    maxwell.Texts
+}
+
+// Rows returns nil for a table whose rows all pass.
+func (f *Filter) Rows(table *change.Table) (*RowTest, error) {
+	r, err := f.rule(table.Schema, table.Name)
+	if len(r.tests) == 0 {
+		return nil, err
+	}
+	t := &RowTest{ruling: r, table: table}
+	for _, test := range r.tests {
+		t.columns = append(t.columns, slices.IndexFunc(table.Columns, func(c change.Column) bool { return c.Name == test.column }))
+	}
+	return t, nil
+}
+
+// Passes judges the current row.
+func (t *RowTest) Passes(row *change.RowReader) (bool, error) {
+	for n, test := range slices.Backward(t.tests) {
+		i := t.columns[n]
+		if i < 0 || row.Latest(i) == nil {
+			continue
+		}
+		text, isNull, err := t.text.Of(t.table, row.Latest(i), i)
+		if err != nil {
+			return false, err
+		}
+		matches := test.matchesNull
+		if !isNull {
+			if matches, err = test.value.admits(string(text)); err != nil {
+				return false, fmt.Errorf("the rule on column %s takes over %s; simplify its nested repetitions", test.column, matchTimeout)
+			}
+		}
+		if matches {
+			return test.includes, nil
+		}
+	}
+	return t.included, nil
+}

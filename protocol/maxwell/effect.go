@@ -1,0 +1,75 @@
+package maxwell
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/protocol/jsontext"
+)
+
+// appendEffect appends a DDL record.
+func (e *Encoder) appendEffect(dst []byte) []byte {
+	s := e.ev.Statement
+	dst = appendString(append(dst, `{"type":"`+TypeOf(e.ev)+`"`...), "database", s.Schema)
+	switch effect := s.Effect; {
+	case s.Table != "":
+		if dst = appendString(dst, "table", s.Table); effect.Action == change.Altered {
+			dst = appendDefinition(dst, "old", effect.Before)
+		}
+		dst = appendDefinition(dst, "def", effect.After)
+	case effect.After != nil:
+		dst = appendString(dst, "charset", effect.After.Charset)
+	}
+	dst = strconv.AppendInt(append(dst, `,"ts":`...), int64(e.ev.Time)*1000, 10)
+	return append(e.appendPlace(appendString(dst, "sql", s.SQL)), '}')
+}
+
+// appendString leaves out a member whose value is not known.
+func appendString(dst []byte, name, value string) []byte {
+	if value == "" {
+		return dst
+	}
+	return jsontext.AppendString(appendName(dst, name), value)
+}
+
+func appendDefinition(dst []byte, name string, d *change.Definition) []byte {
+	if d == nil {
+		return dst
+	}
+	dst = appendName(dst, name)
+	opening := len(dst)
+	dst = appendString(appendString(appendString(dst, "database", d.Schema), "charset", d.Charset), "table", d.Table)
+	dst = appendName(dst, "columns")
+	start := len(dst)
+	for i := range d.Columns {
+		dst = appendColumn(append(dst, ','), &d.Columns[i])
+	}
+	var key []string
+	for _, i := range change.KeyOf(d.Columns) {
+		key = append(key, d.Columns[i].Name)
+	}
+	return jsontext.CloseObject(appendStrings(appendName(jsontext.CloseArray(dst, start), "primary-key"), key), opening)
+}
+
+func appendColumn(dst []byte, c *change.Column) []byte {
+	opening := len(dst)
+	dst = appendString(appendString(dst, "type", c.Type), "name", c.Name)
+	switch c.Type {
+	case "tinyint", "smallint", "mediumint", "int", "bigint":
+		dst = strconv.AppendBool(appendName(dst, "signed"), !c.Unsigned)
+	case "enum", "set":
+		dst = appendStrings(appendName(dst, "enum-values"), c.Members())
+	case "time", "datetime", "timestamp":
+		digits := byte('0')
+		if _, arguments, found := strings.Cut(c.Declared, "("); found {
+			digits = arguments[0]
+		}
+		dst = append(appendName(dst, "column-length"), digits)
+	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob":
+		dst = appendString(dst, "charset", "binary")
+	default:
+		dst = appendString(dst, "charset", c.Charset)
+	}
+	return jsontext.CloseObject(dst, opening)
+}
