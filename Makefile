@@ -37,6 +37,7 @@ lint: $(GOLANGCI_LINT)
 # The long fault run: go test -tags interop -v -timeout 30m ./test/faults -faults 1000 -seed 7 -artifacts
 interop:
 	CANAL_TEST_SERVER=all go test -timeout 20m ./...
+	go test -tags interop -count=1 -run Browser ./server/admin
 	go test -tags interop -count=1 -v ./test/interop
 	go test -tags interop -count=1 -v ./test/faults
 

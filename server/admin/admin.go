@@ -1,4 +1,4 @@
-// Package admin tells operators and their monitoring how the server is doing, over HTTP. It changes nothing.
+// Package admin tells operators and their monitoring how the server is doing, over HTTP. It changes nothing, and shows no row's values.
 package admin
 
 import (
@@ -37,11 +37,14 @@ type Options struct {
 
 // Serve answers requests until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, options Options) error {
+	options.Reports = options.Reports.redacted
 	registry, r := prometheus.NewRegistry(), options.Requests
 	registry.MustRegister(options.Reports, r.packets, r.empty, r.bytes, r.errors, r.latency,
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collectors.NewGoCollector())
+	metrics := promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true})
 	routes := http.NewServeMux()
-	routes.Handle("GET /", promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true})) // Canal answers at any path
+	routes.Handle("GET /", metrics) // Canal answers at any path
+	routes.Handle("GET /{$}", withConsole(metrics))
 	routes.HandleFunc("GET /healthz", options.serveHealth)
 	routes.HandleFunc("GET /readyz", options.serveReadiness)
 	server := &http.Server{Handler: routes, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10}
@@ -63,6 +66,8 @@ func (o Options) serveHealth(w http.ResponseWriter, _ *http.Request) {
 		answer.Healthy = answer.Healthy && report.Error == ""
 	}
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
 	if !answer.Healthy {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}
