@@ -34,12 +34,18 @@ const unevenUpdates = `
 `
 
 func (p pipeline) testFlink(t *testing.T) {
+	t.Run("flat", func(t *testing.T) { p.readWithFlink(t, "flat", "canal-json") })
+	t.Run("maxwell", func(t *testing.T) { p.readWithFlink(t, "maxwell", "maxwell-json") })
+}
+
+func (p pipeline) readWithFlink(t *testing.T, format, flinkFormat string) {
 	artifacts := []string{"org.apache.flink:flink-connector-kafka:3.3.0-1.20"}
 	for _, name := range []string{"json", "clients", "table-api-java", "table-runtime", "table-planner-loader", "connector-base"} {
 		artifacts = append(artifacts, "org.apache.flink:flink-"+name+":1.20.1")
 	}
 	command := javaCommand(t, "FlinkTable.java", artifacts...)
-	f := p.feed(t, "canal.instance.filter.regex=shop.orders")
+	f := p.feed(t, "canal.instance.filter.regex=shop.orders", "canal.mq.format="+format)
+	defer f.exec("DROP TABLE shop.orders")
 	f.exec(flinkChanges + unevenUpdates + "INSERT INTO orders (id, item) VALUES (7, 'the end')")
 	must(t, f.reader.Until(func(records []*kgo.Record) bool {
 		return slices.ContainsFunc(records, func(r *kgo.Record) bool { return strings.Contains(string(r.Value), "the end") })
@@ -54,8 +60,8 @@ func (p pipeline) testFlink(t *testing.T) {
 	}
 	flink := start(t, command, fmt.Sprintf(`CREATE TABLE orders
 		(id BIGINT, item STRING, quantity BIGINT, price DECIMAL(8,2), weight DOUBLE, due DATE, paid TIMESTAMP(3))
-		WITH ('connector' = 'kafka', 'format' = 'canal-json', 'properties.bootstrap.servers' = '%s', 'topic' = '%s',
-			'scan.startup.mode' = 'earliest-offset', 'scan.bounded.mode' = 'latest-offset')`, p.broker.Addr, f.name), selectText("STRING")+"orders")
+		WITH ('connector' = 'kafka', 'format' = '%s', 'properties.bootstrap.servers' = '%s', 'topic' = '%s',
+			'scan.startup.mode' = 'earliest-offset', 'scan.bounded.mode' = 'latest-offset')`, flinkFormat, p.broker.Addr, f.name), selectText("STRING")+"orders")
 	must(t, flink.process.Wait())
 
 	source, err := p.db.Query(selectText("CHAR") + "shop.orders ORDER BY id")
