@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/canal-server/canal-server/instance/binlog"
 	"github.com/canal-server/canal-server/instance/binlog/raw"
@@ -32,8 +34,10 @@ type Archived struct {
 func (a Archived) Read(ctx context.Context, visit func([]change.Event) error) error {
 	name := func(path string) change.Position { return change.Position{File: filepath.Base(path)} }
 	paths := slices.SortedFunc(slices.Values(a.Paths), func(a, b string) int { return name(a).Compare(name(b)) })
-	if len(slices.CompactFunc(slices.Clone(paths), func(a, b string) bool { return name(a) == name(b) })) < len(paths) {
-		return errors.New("two files have the same name; read one server's at a time")
+	for i := 1; i < len(paths); i++ {
+		if !follows(filepath.Base(paths[i-1]), filepath.Base(paths[i])) {
+			return fmt.Errorf("%s does not come straight after %s, so DDL between them could misname columns; add the missing files, or read these apart", paths[i], paths[i-1])
+		}
 	}
 	tables, err := filter.New(filter.Options{Tables: a.Tables})
 	if err != nil {
@@ -52,13 +56,19 @@ func (a Archived) Read(ctx context.Context, visit func([]change.Event) error) er
 	if err != nil {
 		return fmt.Errorf("the definitions: %w", err)
 	}
-	notices := &Instance{options: Options{Log: a.Log}}
+	var notices health
 	err = binlog.Decode(ctx, raw.NewReader(files), change.Mark{}, binlog.Options{
-		Content: a.Content, Filter: tables, Schema: tracker, Snapshots: snapshot.NewReader(nil, snapshot.Options{}), Notice: notices.Notice, Log: a.Log,
-		Put: func(ctx context.Context, events []change.Event) error { return errors.Join(visit(events), ctx.Err()) },
+		Content: a.Content, Filter: tables, Schema: tracker, Snapshots: snapshot.NewReader(nil, snapshot.Options{}), Log: a.Log,
+		Notice: func(message string) { notices.notice(a.Log, message) },
+		Put:    func(ctx context.Context, events []change.Event) error { return errors.Join(visit(events), ctx.Err()) },
 	})
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
 	return err
+}
+
+func follows(earlier, later string) bool {
+	number, err := strconv.Atoi(strings.TrimPrefix(filepath.Ext(earlier), "."))
+	return err == nil && later == fmt.Sprintf("%s.%06d", strings.TrimSuffix(earlier, filepath.Ext(earlier)), number+1)
 }

@@ -14,11 +14,11 @@ func (in *Instance) StartAt(ctx context.Context, place Place) error {
 	if err != nil {
 		return err
 	}
-	to, err := place.find(ctx, server, in.copies()[0].record.Cursor, in.options.Fallback)
-	if err != nil {
+	move := Move{From: in.copies()[0].record.Cursor}
+	if move.To, err = place.find(ctx, server, move.From, in.options.Fallback); err != nil {
 		return err
 	}
-	return in.Rewind(ctx, Move{To: to})
+	return in.Rewind(ctx, move)
 }
 
 // HasRead reports whether the first subscription's reader has passed a position, or has had all that the source has.

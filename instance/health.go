@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -56,13 +57,14 @@ func (h *health) status() Status {
 func (in *Instance) ReportOutlet(fault error) (news bool) { return in.health.report(outletPart, fault) }
 
 // Notice tells the log, once, and health of a change that the stream cannot show.
-func (in *Instance) Notice(message string) {
+func (in *Instance) Notice(message string) { in.health.notice(in.options.Log, message) }
+
+func (h *health) notice(log *slog.Logger, message string) {
 	const kept = 100
-	h := &in.health
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if !slices.Contains(h.notices, message) {
-		in.options.Log.Warn(message)
+		log.Warn(message)
 		h.notices = append(h.notices[max(len(h.notices)-kept+1, 0):], message)
 	}
 }
@@ -72,4 +74,11 @@ func (in *Instance) noticeLoss(message string) {
 	in.health.mu.Lock()
 	defer in.health.mu.Unlock()
 	in.health.loss = []string{message}
+}
+
+// Loss returns the last notice that changes were lost, if there is one.
+func (in *Instance) Loss() []string {
+	in.health.mu.Lock()
+	defer in.health.mu.Unlock()
+	return in.health.loss
 }

@@ -41,14 +41,16 @@ type Options struct {
 
 	Cursors     meta.Store
 	FlushPeriod time.Duration
-	// History holds the schema history, which is kept in memory if that is nil. FormerHistory may be where it was before.
+	// History holds the schema history. FormerHistory may be where it was before.
 	History, FormerHistory durable.Files
 	// SpillDir takes large held transactions. Empty is the system's temporary directory.
 	SpillDir string
 	// DefinitionsDir is where an operator supplies the definitions that cannot be proved.
 	DefinitionsDir string
 
-	Log *slog.Logger
+	// Loss is the notice of lost changes, if any, from when the instance was last open.
+	Loss []string
+	Log  *slog.Logger
 }
 
 // Instance is an open destination.
@@ -76,7 +78,7 @@ type Instance struct {
 
 // Open loads a destination's state. It reads nothing from the source until Start or the first request.
 func Open(options Options) (*Instance, error) {
-	in := &Instance{options: options}
+	in := &Instance{options: options, health: health{loss: options.Loss}}
 	var err error
 	if in.filter, err = filter.New(options.Filter); err != nil {
 		return nil, err
@@ -87,7 +89,7 @@ func Open(options Options) (*Instance, error) {
 		options.Log.Error("halted: " + err.Error())
 		in.damaged.Store(true)
 		in.health.report(savingPart, err)
-		in.saver.saved, options.History = []meta.Record{{Client: meta.DefaultClient, State: meta.Subscribed}}, nil
+		in.saver.saved, options.History = []meta.Record{{Client: meta.DefaultClient, State: meta.Unsubscribed}}, durable.Memory{}
 	} else if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,8 @@ type Move struct {
 	From, To change.Checkpoint
 	// Drops is nil if nothing would be left undelivered.
 	Drops *Gap
+	// Caution is something else that an operator must know before agreeing.
+	Caution string
 }
 
 // Gap describes a stretch of the binlog.
@@ -54,8 +57,16 @@ func (p Place) find(ctx context.Context, server *source.Server, cursor change.Ch
 		return server.Earliest(ctx)
 	case p.GTIDSet != "" && !server.ByGTID():
 		return cursor, fmt.Errorf("%q is no time or FILE:OFFSET, and a GTID set needs canal.instance.gtidon=true", p.GTIDSet)
+	case p.GTIDSet != "":
+		if lacks, err := server.Lacks(ctx, p.GTIDSet); lacks || err != nil {
+			return cursor, cmp.Or(err, fmt.Errorf("the source has not executed all of %s; compare it with its gtid_executed", p.GTIDSet))
+		}
 	}
-	return server.First(ctx, p.Start)
+	at, err := server.First(ctx, p.Start)
+	if errors.Is(err, source.ErrPurged) {
+		err = errors.New("the source's binlog does not have that place; SHOW BINARY LOGS lists its files, and earliest is the start of the oldest")
+	}
+	return at, err
 }
 
 // PlanRewind changes nothing.
@@ -63,6 +74,9 @@ func (in *Instance) PlanRewind(ctx context.Context, client meta.ClientID, to Pla
 	server, err := in.identify(ctx)
 	if err != nil {
 		return move, err
+	}
+	if in.damaged.Load() && client != AnyClient && client != meta.DefaultClient {
+		return move, errors.New("while the saved cursors cannot be read there is only one; leave out --client, and other client ids will start from it")
 	}
 	s, err := in.pick(client)
 	if err != nil {
@@ -72,7 +86,12 @@ func (in *Instance) PlanRewind(ctx context.Context, client meta.ClientID, to Pla
 	if move.To, err = to.find(ctx, server, move.From, in.options.Fallback); err != nil {
 		return move, err
 	}
-	if !to.Cursor && !server.NotAfter(move.To, move.From) {
+	if move.From.IsZero() {
+		move.Caution = "No cursor is known, so nothing before that place will be delivered."
+		if in.damaged.Load() {
+			move.Caution += " The damaged state is replaced: clients must subscribe again, with their filters, and all start there."
+		}
+	} else if !to.Cursor && !server.NotAfter(move.To, move.From) {
 		move.Drops = describeGap(ctx, server, s, move.From, move.To.Boundary)
 	}
 	return move, nil
@@ -133,20 +152,20 @@ func (in *Instance) Rewind(ctx context.Context, move Move) error {
 	if server.ID != move.To.Source {
 		return errors.New("the source has just become another server; try again")
 	}
+	to, err := in.withHistory(ctx, server, move)
+	if err != nil {
+		return err
+	}
 	return in.change(func() error {
 		s, err := in.theOne(move.Client)
 		if err != nil {
 			return err
 		}
+		cursor := s.stream.Acked().Checkpoint
+		if cursor.Epoch != move.From.Epoch {
+			return errors.New("somebody else has just moved the cursor; try again")
+		}
 		in.stopReader(s)
-		cursor, to := s.stream.Acked().Checkpoint, move.To
-		options := schema.Options{Archive: in.archive, Log: in.options.Log}
-		if _, err = schema.Track(ctx, server, &to, cursor, options); change.IsHalt(err) { // the history is damaged
-			_, err = schema.Track(ctx, server, &to, change.Checkpoint{}, options)
-		}
-		if err != nil {
-			return err
-		}
 		to.Snapshot, to.Epoch = cursor.Snapshot, time.Now().UnixMicro()
 		s.stream.Seek(change.Mark{Checkpoint: to})
 		in.options.Log.Info("an operator has moved a cursor", "client", move.Client, "from", cursor.Boundary, "to", to.Boundary)
@@ -157,13 +176,27 @@ func (in *Instance) Rewind(ctx context.Context, move Move) error {
 	})
 }
 
+// withHistory carries the schema history over if it can. If that is damaged, or the gap is corrupt or very long, it makes a new one.
+func (in *Instance) withHistory(ctx context.Context, server *source.Server, move Move) (change.Checkpoint, error) {
+	carrying, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	to, options := move.To, schema.Options{Archive: in.archive, Log: in.options.Log}
+	_, err := schema.Track(carrying, server, &to, move.From, options)
+	if err != nil {
+		in.options.Log.Warn("the schema history cannot follow the cursor, so a new one is made: " + err.Error())
+		to = move.To
+		_, err = schema.Track(ctx, server, &to, change.Checkpoint{}, options)
+	}
+	return to, err
+}
+
 // PlanSkip finds the transaction that has halted a subscription. It changes nothing.
 func (in *Instance) PlanSkip(ctx context.Context, client meta.ClientID) (move Move, err error) {
 	status := in.Status()
 	var at change.Position
 	for _, s := range status.Subscriptions {
 		if s.State == Halted && at.File == "" && (client == AnyClient || client == s.Client) {
-			at, client = s.At, s.Client
+			at, client, move.Caution = s.At, s.Client, "It halted because: "+s.Error
 		}
 	}
 	if at.File == "" {

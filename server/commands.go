@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/canal-server/canal-server/instance"
@@ -23,7 +24,7 @@ func (f *fleet) commands() []control.Handler {
 		answer(f, control.Snapshot, func(ctx context.Context, p presence, request change.SnapshotRequest) (instance.SnapshotPlan, error) {
 			return p.Snapshot(ctx, request)
 		}),
-		obey(f, control.CancelSnapshot, func(_ context.Context, p presence, id int64) error { return p.CancelSnapshot(id) }),
+		obey(f, control.CancelSnapshot, func(_ context.Context, p presence, id int64) error { return p.retryAfter(p.CancelSnapshot(id)) }),
 		answer(f, control.Snapshots, func(_ context.Context, p presence, _ control.None) (instance.Snapshots, error) {
 			return p.Snapshots(), nil
 		}),
@@ -31,31 +32,40 @@ func (f *fleet) commands() []control.Handler {
 			return p.PlanRewind(ctx, request.Client, request.To)
 		}),
 		obey(f, control.Rewind, func(ctx context.Context, p presence, move instance.Move) error {
-			defer p.reopen()
-			return p.Rewind(ctx, move)
+			return p.reopenAfter(p.Rewind(ctx, move))
 		}),
 		answer(f, control.PlanSkip, func(ctx context.Context, p presence, client meta.ClientID) (instance.Move, error) {
 			return p.PlanSkip(ctx, client)
 		}),
 		obey(f, control.Skip, func(_ context.Context, p presence, move instance.Move) error {
-			defer p.reopen()
-			return p.Skip(move)
+			return p.reopenAfter(p.Skip(move))
 		}),
 		obey(f, control.Pause, func(_ context.Context, p presence, client meta.ClientID) error { return p.SetPaused(client, true) }),
 		obey(f, control.Resume, func(_ context.Context, p presence, client meta.ClientID) error {
-			if p.Status().State == instance.Halted {
-				defer p.reopen()
-			}
-			return p.SetPaused(client, false)
+			return p.retryAfter(p.SetPaused(client, false))
 		}),
 		obey(f, control.Remove, func(_ context.Context, p presence, client meta.ClientID) error {
-			err := p.Remove(client)
-			if err == nil {
-				p.reopen()
+			if p.publishes && client == meta.DefaultClient {
+				return errors.New("that is the broker's own subscription, which would start again at once; rewind moves its cursor")
 			}
-			return err
+			return p.reopenAfter(p.Remove(client))
 		}),
 	}
+}
+
+func (p presence) reopenAfter(failure error) error {
+	if failure == nil {
+		p.reopen()
+	}
+	return failure
+}
+
+// retryAfter reopens only a destination that has halted.
+func (p presence) retryAfter(failure error) error {
+	if p.Status().State != instance.Halted {
+		return failure
+	}
+	return p.reopenAfter(failure)
 }
 
 func answer[Request, Reply any](f *fleet, call control.Call[control.To[Request], Reply], reply func(context.Context, presence, Request) (Reply, error)) control.Handler {

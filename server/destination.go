@@ -44,8 +44,9 @@ type destination struct {
 // presence is an open instance, or why there is none.
 type presence struct {
 	*instance.Instance
-	lease func() error
-	// reopen closes the instance, with its connections, and has it opened again from its saved state.
+	lease     func() error
+	publishes bool
+	// reopen closes the instance, with its connections, and opens it from its saved state. That drops what is unacked and every fault.
 	reopen  func()
 	absence error
 	since   time.Time
@@ -142,22 +143,22 @@ func (d *destination) standBy(why error) {
 // serve fails if the instance cannot be opened, and otherwise runs until ctx ends.
 func (d *destination) serve(ctx context.Context, term *cluster.Term, lease func() error) (err error) {
 	for options := instanceOptions(d.settings, term, d.log); err == nil && ctx.Err() == nil; {
-		err = d.serveOnce(ctx, options, lease)
+		err = d.serveOnce(ctx, &options, lease)
 	}
 	return err
 }
 
-func (d *destination) serveOnce(ctx context.Context, options instance.Options, lease func() error) error {
+func (d *destination) serveOnce(ctx context.Context, options *instance.Options, lease func() error) error {
 	ctx, end := context.WithCancel(ctx)
 	defer end()
-	in, err := instance.Open(options)
+	in, err := instance.Open(*options)
 	if err != nil {
 		return err
 	}
 	if d.pump == nil && !d.settings.Lazy || d.pump != nil && !d.pump.BrokerKeepsCursor {
 		in.Start()
 	}
-	d.publish(presence{Instance: in, lease: lease, reopen: func() {
+	d.publish(presence{Instance: in, lease: lease, publishes: d.settings.Mode != config.ModeTCP, reopen: func() {
 		end()
 		<-in.Context().Done()
 		d.await()
@@ -169,6 +170,7 @@ func (d *destination) serveOnce(ctx context.Context, options instance.Options, l
 	// Until its clients' connections are closed, they are better left waiting than refused.
 	d.publish(presence{absence: errStarting})
 	d.close(in, lease)
+	options.Loss = in.Loss()
 	return nil
 }
 
@@ -230,7 +232,7 @@ func (d *destination) report() admin.Report {
 	case p.Instance != nil:
 		report.Status = p.Status()
 	case errors.Is(p.absence, cluster.ErrStandby):
-		report.State = instance.Standby
+		report.State, report.Notices = instance.Standby, []string{p.absence.Error()}
 	case errors.Is(p.absence, errStarting), errors.Is(p.absence, instance.ErrClosed):
 		report.State = instance.Connecting
 	default:

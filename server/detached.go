@@ -1,10 +1,12 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"os"
+	"slices"
 
 	"github.com/canal-server/canal-server/instance"
 	"github.com/canal-server/canal-server/internal/change"
@@ -24,7 +26,9 @@ type detached struct {
 func detach(ctx context.Context, cfg *config.Server, settings *config.Instance, log *slog.Logger) (d *detached, err error) {
 	d = &detached{options: instanceOptions(settings, nil, log)}
 	o := &d.options
-	o.ReplicaID, o.Detecting, o.InitialSnapshot, o.JumpWhenPurged, o.FormerHistory = 0, instance.Detecting{}, false, false, o.History
+	o.ReplicaID = 0 // or it would evict the server
+	o.Detecting, o.InitialSnapshot, o.JumpWhenPurged = instance.Detecting{}, false, false
+	o.FormerHistory = o.History
 	if d.saved, err = o.Cursors.Load(); cfg.Cluster.Servers != nil {
 		err = d.loadFromCluster(ctx, cfg, settings.Name, err)
 	}
@@ -69,6 +73,8 @@ type TailOptions struct {
 	// Tables replaces the configured list, as a client's filter does.
 	Tables string
 	From   instance.Place
+	// Client says whose cursor is meant, if there are several.
+	Client meta.ClientID
 	Log    *slog.Logger
 }
 
@@ -84,8 +90,12 @@ func Tail(ctx context.Context, cfg *config.Server, options TailOptions, visit fu
 		return err
 	}
 	record := meta.Record{Client: meta.DefaultClient}
-	if len(d.saved) > 0 && options.From != (instance.Place{}) { // for its schema history
-		record.Cursor = d.saved[0].Cursor
+	i := slices.IndexFunc(d.saved, func(r meta.Record) bool { return options.Client == instance.AnyClient || r.Client == options.Client })
+	if i >= 0 && options.From != (instance.Place{}) { // any cursor brings its schema history
+		record.Cursor = d.saved[i].Cursor
+	}
+	if i >= 0 && options.From.Cursor {
+		options.Tables = cmp.Or(options.Tables, d.saved[i].Filter)
 	}
 	in, err := d.open(record)
 	if err != nil {

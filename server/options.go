@@ -30,7 +30,7 @@ func instanceOptions(settings *config.Instance, term *cluster.Term, log *slog.Lo
 
 		InitialSnapshot: settings.InitialSnapshot,
 
-		Cursors: new(meta.Memory), FlushPeriod: settings.FlushPeriod,
+		Cursors: new(meta.Memory), History: durable.Memory{}, FlushPeriod: settings.FlushPeriod,
 		SpillDir: settings.DataDir, DefinitionsDir: filepath.Join(settings.Dir, "definitions"),
 		Log: log,
 	}

@@ -17,7 +17,7 @@ func checkCommand(confDir *string) *cobra.Command {
 		Use:   "check [DESTINATION...]",
 		Short: "Try the settings, each source and each broker",
 		Long: "Try the settings, each source and each broker, and say what fixes each finding.\n\n" +
-			"It reads on from each saved cursor to see whether that would halt, and changes nothing.\n" +
+			"It reads on from each saved cursor to see whether its rows can be named, and changes nothing. It sends none to a broker.\n" +
 			"Run it on Canal's conf directory before a swap, while Canal is running. It fails if any finding is a failure.",
 		ValidArgsFunction: completeDestinations(confDir, math.MaxInt),
 		RunE: func(cmd *cobra.Command, names []string) error {

@@ -71,14 +71,19 @@ func describeDrops(gap *instance.Gap) string {
 	if gap.Unread != "" {
 		text += "  whatever else lies between, which cannot be listed: " + gap.Unread + "\n"
 	} else if len(tables)+gap.Statements == 0 {
-		text += "  no rows of any table that passes the filter\n"
+		text += "  nothing that the binlog has as rows of a table that passes the filter\n"
 	}
 	return text
 }
 
 func carryOut(cmd *cobra.Command, r remote, call control.Call[control.To[instance.Move], control.None], move instance.Move, leave *consent) error {
+	if move.Caution != "" {
+		fmt.Fprintln(cmd.OutOrStdout(), move.Caution)
+	}
 	if move.Drops != nil {
 		fmt.Fprint(cmd.OutOrStdout(), describeDrops(move.Drops))
+	}
+	if move.Drops != nil || move.Caution != "" {
 		if err := leave.ask(cmd); err != nil {
 			return err
 		}
@@ -92,10 +97,11 @@ func carryOut(cmd *cobra.Command, r remote, call control.Call[control.To[instanc
 
 func rewindCommand(confDir *string) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "rewind DESTINATION --to PLACE",
-		Short: "Move a cursor back, or on",
+		Use:         "rewind DESTINATION --to PLACE",
+		Short:       "Move a cursor back, or on",
+		Annotations: worksWhileStopped,
 		Long: "Move a cursor back to deliver changes again, or on to leave them out. Moving on says what it drops, and asks first.\n" +
-			"It also replaces a damaged meta.dat or, with --to cursor, a damaged schema history.\n\n" + placeHelp,
+			"It also replaces a damaged meta.dat or, with --to cursor, a damaged schema history. It works on a stopped server too.\n\n" + placeHelp,
 		Example: "  canal-server rewind example --to 2h\n  canal-server rewind example --to mysql-bin.000042:1790\n  canal-server rewind example --to latest",
 	}
 	var to place
@@ -133,8 +139,14 @@ func skipCommand(confDir *string) *cobra.Command {
 func switchCommand(confDir *string, call control.Call[control.To[meta.ClientID], control.None], cmd *cobra.Command) *cobra.Command {
 	client := clientFlag(cmd, "only the subscription with this client `id`")
 	return onRemote(confDir, cmd, func(cmd *cobra.Command, r remote, _ []string) error {
-		_, err := ask(cmd.Context(), r, call, *client)
-		return err
+		if _, err := ask(cmd.Context(), r, call, *client); err != nil {
+			return err
+		}
+		statuses, err := measure(cmd.Context(), r.controlDir, []string{r.destination})
+		if err == nil && call == control.Resume && statuses[r.destination].State == instance.Halted {
+			err = errors.New("it has halted again")
+		}
+		return errors.Join(printStatuses(cmd.OutOrStdout(), statuses), err)
 	})
 }
 
@@ -143,7 +155,7 @@ func pauseCommand(confDir *string) *cobra.Command {
 		Use:   "pause DESTINATION",
 		Short: "Stop reading the binlog until resume",
 		Long: "Stop reading the binlog until resume, also across restarts. What has been read is still delivered; then clients get empty batches.\n\n" +
-			"Nothing is lost, as long as the source keeps its binlog for that long.",
+			"Nothing is lost, as long as the source keeps its binlog for that long. With memory-instance.xml a restart forgets both pause and cursor.",
 	})
 }
 
@@ -156,7 +168,7 @@ func resumeCommand(confDir *string) *cobra.Command {
 }
 
 func subscriptionsCommand(confDir *string) *cobra.Command {
-	list := &cobra.Command{Use: "subscriptions DESTINATION", Short: "List a destination's subscriptions, or remove one"}
+	list := &cobra.Command{Use: "subscriptions DESTINATION", Short: "List a destination's subscriptions, or remove one", Annotations: worksWhileStopped}
 	asJSON := list.Flags().Bool("json", false, "print JSON")
 	list.AddCommand(removeCommand(confDir))
 	return onRemote(confDir, list, func(cmd *cobra.Command, r remote, _ []string) error {
@@ -164,7 +176,10 @@ func subscriptionsCommand(confDir *string) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		subscriptions := append([]instance.SubscriptionStatus{}, statuses[r.destination].Subscriptions...)
+		if status := statuses[r.destination]; status.Subscriptions == nil {
+			return fmt.Errorf("%s is not running here: %s", r.destination, status.Error+strings.Join(status.Notices, ""))
+		}
+		subscriptions := statuses[r.destination].Subscriptions
 		if *asJSON {
 			return printJSON(cmd, subscriptions)
 		}
@@ -183,7 +198,7 @@ func removeCommand(confDir *string) *cobra.Command {
 		Short: "Forget a subscription, its filter and its cursor",
 		Long: "Forget a subscription, its filter and its cursor. It asks first.\n\n" +
 			"If that client comes back, it starts at the earliest of the other cursors; if there are none, as on a first start.",
-		Args: cobra.ExactArgs(2),
+		Args: cobra.ExactArgs(2), Annotations: worksWhileStopped,
 	}
 	leave := consentFlag(cmd)
 	return onRemote(confDir, cmd, func(cmd *cobra.Command, r remote, args []string) error {
@@ -197,6 +212,9 @@ func removeCommand(confDir *string) *cobra.Command {
 			return fmt.Errorf("%s has no subscription %s; the subscriptions command lists them", r.destination, args[0])
 		}
 		fmt.Fprintf(cmd.OutOrStdout(), "Client %s of %s is at %s. The changes after that will no longer be kept for it.\n", args[0], r.destination, cmp.Or(subscriptions[i].Cursor, "no place yet"))
+		if backlog, err := ask(cmd.Context(), r, control.PlanRewind, control.Rewinding{Client: subscriptions[i].Client}); err == nil && backlog.Drops != nil {
+			fmt.Fprint(cmd.OutOrStdout(), describeDrops(backlog.Drops))
+		}
 		if err := leave.ask(cmd); err != nil {
 			return err
 		}

@@ -13,10 +13,11 @@ import (
 )
 
 const placeHelp = "A PLACE is latest, earliest, cursor, FILE:OFFSET, a GTID set, a local time such as\n" +
-	"'2024-05-01 13:00:00', an RFC 3339 time, or a time ago such as 90m."
+	"'2024-05-01 13:00:00', an RFC 3339 time, or a time ago such as 90m. Reading goes on after all of a GTID set."
 
 var (
 	filePosition = regexp.MustCompile(`^(\S+\.\d{6,})(?::(\d{1,18}))?$`)
+	loneGTID     = regexp.MustCompile(`^([[:xdigit:]-]{36}):(\d+)$`)
 	gtidSet      = regexp.MustCompile(`^([[:xdigit:]-]{36}:|\d+-\d+-\d+(,|$))`)
 )
 
@@ -50,6 +51,8 @@ func (p *place) Set(text string) error {
 	} else if m := filePosition.FindStringSubmatch(text); m != nil {
 		p.File = m[1]
 		p.Offset, _ = strconv.ParseInt(m[2], 10, 64) // none is the file's start
+	} else if m := loneGTID.FindStringSubmatch(text); m != nil && m[2] != "1" {
+		return fmt.Errorf("that would repeat all that comes before the one transaction; to go on after it, write %s:1-%s", m[1], m[2])
 	} else if gtidSet.MatchString(text) {
 		p.GTIDSet = text
 	} else {

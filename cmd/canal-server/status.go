@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/canal-server/canal-server/instance"
-	"github.com/canal-server/canal-server/internal/config"
 	"github.com/canal-server/canal-server/server/control"
 )
 
@@ -38,11 +37,11 @@ func statusCommand(confDir *string) *cobra.Command {
 			"Lag is the age of the oldest change that is not acked. The rate is of acked rows, over half a second.",
 		ValidArgsFunction: completeDestinations(confDir, math.MaxInt),
 		RunE: func(cmd *cobra.Command, names []string) error {
-			cfg, err := config.Load(*confDir)
+			_, controlDir, err := findServer(cmd.Context(), *confDir)
 			if err != nil {
 				return err
 			}
-			statuses, err := measure(cmd.Context(), cfg.ControlDir, names)
+			statuses, err := measure(cmd.Context(), controlDir, names)
 			switch {
 			case err != nil:
 				return err
@@ -118,7 +117,7 @@ func remarksOn(name string, status instance.Status) (remarks string) {
 	case status.Error != "":
 		remarks = fmt.Sprintf("\n%s is %s: %s\n", name, status.State, status.Error)
 	case status.LastFault != nil:
-		remarks = fmt.Sprintf("\n%s has recovered from this, at %s: %s\n", name, status.LastFault.At.Local().Format(time.DateTime), status.LastFault.Error)
+		remarks = fmt.Sprintf("\n%s last had a fault at %s: %s\n", name, status.LastFault.At.Local().Format(time.DateTime), status.LastFault.Error)
 	}
 	if status.State == instance.Halted {
 		remarks += "  canal-server resume " + name + "   tries again\n"

@@ -24,6 +24,7 @@ import (
 	"github.com/canal-server/canal-server/protocol/flat"
 	"github.com/canal-server/canal-server/protocol/text"
 	"github.com/canal-server/canal-server/server"
+	"github.com/canal-server/canal-server/store/meta"
 )
 
 type appendEvent func(dst []byte, ev *change.Event) ([]byte, error)
@@ -43,6 +44,7 @@ type tailOptions struct {
 	from                        place
 	filter, format, definitions string
 	fromFiles, asJSON           bool
+	client                      *meta.ClientID
 	limit                       int
 }
 
@@ -75,6 +77,7 @@ func tailCommand(confDir *string) *cobra.Command {
 	}
 	flags, formats := cmd.Flags(), slices.Sorted(maps.Keys(tailFormats))
 	addPlaceFlag(cmd, &o.from, "from", "where to start")
+	o.client = clientFlag(cmd, "with --from cursor, the subscription's client `id`")
 	flags.StringVar(&o.filter, "filter", "", "the `tables` to show, separated by commas, with * and ? or as regular expressions")
 	flags.StringVar(&o.format, "format", "text", "the `format`: "+strings.Join(formats, " or "))
 	flags.BoolVar(&o.asJSON, "json", false, "short for --format flat")
@@ -113,7 +116,7 @@ func (o *tailOptions) run(ctx context.Context, cmd *cobra.Command, confDir strin
 	if err != nil {
 		return err
 	}
-	return server.Tail(ctx, cfg, server.TailOptions{Destination: args[0], Tables: tables, From: o.from.Place, Log: log}, o.printer(cmd))
+	return server.Tail(ctx, cfg, server.TailOptions{Destination: args[0], Tables: tables, From: o.from.Place, Client: *o.client, Log: log}, o.printer(cmd))
 }
 
 func (o *tailOptions) printer(cmd *cobra.Command) func([]change.Event) error {

@@ -225,7 +225,7 @@ func (d *decoder) decode(e *raw.Event) error {
 		return d.variable(e)
 	case e.Type == raw.TypeIncident:
 		return change.Haltf("the source logged an incident at %s: it made changes that it could not write to the binlog; "+
-			"reload the consumer, and move the cursor to %s", e.Position(), e.End())
+			"pass it with canal-server skip, and reload the consumer", e.Position())
 	case !e.Ignorable():
 		return change.Haltf("the event at %s has type %d, which this release cannot read; upgrade canal-server", e.Position(), e.Type)
 	}

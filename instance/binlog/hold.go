@@ -73,7 +73,7 @@ func (d *decoder) replay(events *raw.Spool, commit *raw.Event) error {
 	d.release(commit)
 	err := events.Replay(func(e *raw.Event) error {
 		if err := d.decode(e); err != nil {
-			return err
+			return change.HaltedBy(e.Position(), err)
 		}
 		return d.out.flushIfFull()
 	})
@@ -87,7 +87,7 @@ func (d *decoder) rollBackTo(e *raw.Event) error {
 	size, found := d.tx.hold.savepoints[savepointName(e)]
 	if !found {
 		return change.Haltf("the transaction at %s rolls back to a savepoint that the binlog does not have; "+
-			"correct the consumer by hand, and move the cursor past the transaction", d.at.Position)
+			"drop it with canal-server skip, and correct the consumer by hand", d.at.Position)
 	}
 	d.tx.hold.events.Truncate(min(size, d.tx.hold.events.Size()))
 	return nil

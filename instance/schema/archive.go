@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/internal/durable"
@@ -30,13 +32,10 @@ type archived struct {
 	*journal
 }
 
-// OpenArchive keeps histories in files, or in memory when that is nil. It removes those that no cursor names,
+// OpenArchive keeps histories in files. It removes those that no cursor names,
 // and fetches from former, if there is one, those that are missing.
 func OpenArchive(files, former durable.Files, cursors []change.Checkpoint) (*Archive, error) {
 	a := &Archive{files: files, open: map[string]archived{}}
-	if files == nil {
-		return a, nil
-	}
 	names, err := files.Names()
 	if err != nil {
 		return nil, err
@@ -76,7 +75,7 @@ func journalName(id string) string { return journalPrefix + filepath.Base(id) + 
 func (a *Archive) find(id string) (*History, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if entry, found := a.open[id]; found || id == "" || a.files == nil {
+	if entry, found := a.open[id]; found || id == "" {
 		return entry.History, nil
 	}
 	j := &journal{files: a.files, name: journalName(id)}
@@ -90,8 +89,9 @@ func (a *Archive) find(id string) (*History, error) {
 	return h, err
 }
 
-func (a *Archive) create(start change.Position, startTime uint32, revisions []revision) *History {
-	h := newHistory(strings.ToLower(rand.Text()[:10]), start, startTime)
+func (a *Archive) create(start change.Boundary, revisions []revision) *History {
+	start.Time = cmp.Or(start.Time, uint32(time.Now().Unix()))
+	h := newHistory(strings.ToLower(rand.Text()[:10]), start)
 	for _, r := range revisions {
 		h.insert(r)
 	}
@@ -112,26 +112,11 @@ func (a *Archive) Save(cursors []change.Checkpoint) error {
 		}
 	}
 	for id, cursor := range slowest {
-		entry, found := a.open[id]
-		switch {
-		case !found:
-		case a.files == nil:
-			entry.trim(cursor)
-		default:
+		if entry, found := a.open[id]; found {
 			if err := entry.save(entry.History, cursor); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-// trim bounds a history that is never saved.
-func (h *History) trim(cursor change.Position) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if len(h.unsaved) > keptChanges {
-		h.unsaved = nil
-		h.forget(cursor, 0)
-	}
 }

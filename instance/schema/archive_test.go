@@ -44,7 +44,7 @@ type shelf struct {
 func newShelf(t *testing.T, revisions ...revision) *shelf {
 	s := &shelf{t: t, dir: t.TempDir()}
 	s.archive, _ = OpenArchive(durable.Dir(s.dir), nil, nil)
-	s.history = s.archive.create(at(4), 1700000000, revisions)
+	s.history = s.archive.create(change.Boundary{Position: at(4), Time: 1700000000}, revisions)
 	s.save(4)
 	return s
 }
@@ -148,7 +148,7 @@ func TestCompactionKeepsWhatTheSlowestCursorNeeds(t *testing.T) {
 	}
 	s.reopen()
 	expectColumn(t, s.history, changes-lag, fmt.Sprint("c", changes-lag))
-	if s.history.covers(at(1000)) {
+	if s.history.covers(change.Boundary{Position: at(1000)}, nil) {
 		t.Error("the history claims a stretch that it has forgotten")
 	}
 }

@@ -75,19 +75,47 @@ type History struct {
 	// start is the earliest position that the history covers, and startTime its time.
 	start     change.Position
 	startTime uint32
+	// startSet stands in for a start that was known only as a GTID set.
+	startSet string
 	// revisions are by schema, then by table, in order of position.
 	revisions map[string]map[string][]revision
 	unsaved   []revision
 }
 
-func newHistory(id string, start change.Position, startTime uint32) *History {
-	return &History{id: id, start: start, startTime: startTime, revisions: map[string]map[string][]revision{}}
+func newHistory(id string, start change.Boundary) *History {
+	h := &History{id: id, start: start.Position, startTime: start.Time, revisions: map[string]map[string][]revision{}}
+	if start.File == "" {
+		h.startSet = start.GTID
+	}
+	return h
 }
 
-func (h *History) covers(at change.Position) bool {
+func (h *History) covers(at change.Boundary, contains func(set, subset string) bool) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.start.Compare(at) <= 0
+	if h.start.File == "" {
+		return contains(at.GTID, h.startSet)
+	}
+	return h.start.Compare(at.Position) <= 0
+}
+
+// graft adds all that a history of the same binlog, which starts later, has recorded up to a position.
+func (h *History) graft(later *History, upTo change.Position) {
+	later.mu.Lock()
+	start, revisions := later.start, later.all()
+	later.mu.Unlock()
+	if start.File == "" {
+		return
+	}
+	for _, r := range later.inForceAt(start) {
+		r.At = start
+		h.record(r)
+	}
+	for _, r := range revisions {
+		if r.At.Compare(start) > 0 && r.At.Compare(upTo) <= 0 {
+			h.record(r)
+		}
+	}
 }
 
 func search(revisions []revision, at change.Position) (index int, found bool) {

@@ -34,6 +34,7 @@ type journalHeader struct {
 	Version int             `json:"version"`
 	Start   change.Position `json:"start"`
 	Time    uint32          `json:"time"`
+	GTID    string          `json:"gtid,omitempty"`
 }
 
 func writeLine[T journalHeader | revision](w io.Writer, value T) error {
@@ -73,7 +74,7 @@ func (j *journal) load(id string) (*History, error) {
 	if header.Version != journalVersion {
 		return nil, change.Haltf("%s has format %d, and this release reads %d; run the release that wrote it", j.files.Describe(j.name), header.Version, journalVersion)
 	}
-	h := newHistory(id, header.Start, header.Time)
+	h := newHistory(id, change.Boundary{Position: header.Start, Time: header.Time, GTID: header.GTID})
 	for ; ; j.lines++ {
 		r, err := readLine[revision](lines)
 		// Half a line is an append that a crash cut short. No cursor was saved after it, so it will be read again.
@@ -106,7 +107,7 @@ func (j *journal) save(h *History, cursor change.Position) error {
 		revisions, j.lines = h.all(), 0
 		j.planCompaction(len(revisions))
 	}
-	header := journalHeader{Version: journalVersion, Start: h.start, Time: h.startTime}
+	header := journalHeader{Version: journalVersion, Start: h.start, Time: h.startTime, GTID: h.startSet}
 	h.mu.Unlock()
 
 	writeRevisions := func(w io.Writer) error {

@@ -12,7 +12,7 @@ import (
 
 // Offline is a Tracker with no server to ask. Script, which may be empty, holds the definitions at the start.
 func Offline(dialect model.Server, script string, log *slog.Logger) (*Tracker, error) {
-	t := &Tracker{Options: Options{Log: log}, dialect: dialect, history: newHistory("", change.Position{}, 0)}
+	t := &Tracker{Options: Options{Log: log}, dialect: dialect, history: newHistory("", change.Boundary{})}
 	if script == "" {
 		return t, nil
 	}

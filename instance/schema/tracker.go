@@ -1,12 +1,10 @@
 package schema
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"slices"
-	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
 
@@ -60,10 +58,13 @@ func Track(ctx context.Context, server *source.Server, at *change.Checkpoint, pr
 		if err != nil {
 			return nil, err
 		}
-		if known != nil && previous.Source != at.Source && at.Time <= previous.Time {
+		rewound := known != nil && t.server.NotAfter(*at, previous)
+		if rewound && at.File == "" || known != nil && previous.Source != at.Source && at.Time <= previous.Time {
 			found.inherit(known, previous.Reached())
 		}
-		t.history = t.Archive.create(at.Position, timeOf(at.Boundary), found.revisions())
+		if t.history = t.Archive.create(at.Boundary, found.revisions()); rewound && previous.Source == at.Source {
+			t.history.graft(known, previous.Reached())
+		}
 	}
 	at.History = t.history.id
 	return t, nil
@@ -72,11 +73,12 @@ func Track(ctx context.Context, server *source.Server, at *change.Checkpoint, pr
 // carryOn sets the history if the known one serves, or can be made to.
 func (t *Tracker) carryOn(ctx context.Context, known *History, at *change.Checkpoint, previous change.Checkpoint) error {
 	switch {
-	case at.Source == previous.Source && known.covers(at.Position) && notAfter(at.Boundary, previous.Boundary):
+	case at.Source == previous.Source && at.File != "" && t.server.NotAfter(*at, previous) &&
+		(at.Position == previous.Position || known.covers(at.Boundary, t.server.Contains)):
 		t.history = known
 	case at.GTID != "" && at.GTID == previous.GTID:
 		// The same transactions in another binlog: the same definitions, at other positions.
-		t.history = t.Archive.create(change.Position{}, timeOf(at.Boundary), known.inForceAt(previous.Position))
+		t.history = t.Archive.create(change.Boundary{GTID: at.GTID, Time: at.Time}, known.inForceAt(previous.Position))
 	default:
 		// Canal or an operator has moved the cursor on, so the DDL in between is read now.
 		t.history = known
@@ -93,13 +95,6 @@ func (t *Tracker) carryOn(ctx context.Context, known *History, at *change.Checkp
 		return err
 	}
 	return nil
-}
-
-func timeOf(start change.Boundary) uint32 { return cmp.Or(start.Time, uint32(time.Now().Unix())) }
-
-// notAfter also looks at the files' ages, because a reset binlog uses its positions again.
-func notAfter(a, b change.Boundary) bool {
-	return a.File != "" && a.Compare(b.Position) <= 0 && a.FileCreated <= b.FileCreated
 }
 
 // Apply records what a statement does, and returns the tables whose definitions may have changed.

@@ -26,7 +26,7 @@ func (s *Server) Between(ctx context.Context, from change.Checkpoint, to change.
 		if to.File != "" {
 			return at.Compare(to.Position) >= 0
 		}
-		return s.contains(at.GTID, to.GTID)
+		return s.Contains(at.GTID, to.GTID)
 	}
 	if reached(from.Boundary) {
 		return s.placeOfSet(to, from.Boundary)
@@ -58,13 +58,14 @@ func (s *Server) Between(ctx context.Context, from change.Checkpoint, to change.
 
 // placeOfSet takes the first boundary that holds all of a GTID set. If it holds more, starting there would skip the rest.
 func (s *Server) placeOfSet(set, first change.Boundary) (change.Boundary, error) {
-	if set.File == "" && s.contains(set.GTID, first.GTID) {
+	if set.File == "" && s.Contains(set.GTID, first.GTID) {
 		return first, nil
 	}
 	return set, ErrNotBefore
 }
 
-func (s *Server) contains(set, subset string) bool {
+// Contains compares GTID sets. It is false if either is malformed.
+func (s *Server) Contains(set, subset string) bool {
 	outer, outerErr := s.parseGTIDSet(set)
 	inner, innerErr := s.parseGTIDSet(subset)
 	return outerErr == nil && innerErr == nil && outer.Contain(inner)
@@ -73,7 +74,7 @@ func (s *Server) contains(set, subset string) bool {
 // Lacks reports whether the server has yet to execute some of a GTID set.
 func (s *Server) Lacks(ctx context.Context, set string) (bool, error) {
 	executed, err := withConn(ctx, s, (*conn).executed)
-	return err == nil && !s.contains(executed, set), err
+	return err == nil && !s.Contains(executed, set), err
 }
 
 func (c *conn) executed() (string, error) {

@@ -58,7 +58,7 @@ func (s *Server) scan(ctx context.Context, from change.Boundary, visit func(*raw
 		}
 		switch {
 		case errors.Is(err, errDumpEnded): // which is also how a dump ends when its query is killed
-			if reached.Compare(d.end.Position) >= 0 || from.GTID != "" && s.contains(executed.String(), d.end.GTID) {
+			if reached.Compare(d.end.Position) >= 0 || from.GTID != "" && s.Contains(executed.String(), d.end.GTID) {
 				return nil
 			}
 			return fmt.Errorf("the source ended a scan of its binlog at %s, before %s", reached, d.end.Position)

@@ -64,10 +64,13 @@ func (s *Server) explain(ctx context.Context, err error, from change.Boundary) e
 		}
 		return purged("need %s, but the source has %s to %s", wanted, files[0], files[len(files)-1])
 	}
+	if says("truncated", "bogus data", "CRC check", "corrupted") {
+		err = fmt.Errorf("%w; if this lasts, that file is damaged, and canal-server rewind to the next one passes it", err)
+	}
 	return fmt.Errorf("read the binlog of %s: %w", s.options.Address, withRemedy(err))
 }
 
 func purged(format string, args ...any) error {
-	return change.Haltf("%w: %s; restore the files, or reload the consumer and set canal.auto.reset.latest.pos.mode=true to skip the gap; "+
+	return change.Haltf("%w: %s; restore the files, or skip the gap with canal-server rewind DESTINATION --to earliest, and reload the consumer; "+
 		"raise binlog_expire_logs_seconds so that it does not happen again", ErrPurged, fmt.Sprintf(format, args...))
 }

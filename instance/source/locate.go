@@ -104,7 +104,7 @@ func (s *Server) checkRelays(ctx context.Context, origin uint32) error {
 	})
 	if err == nil && row[0] != "1" {
 		err = change.Haltf("%w: %s is now a server that does not log what it replicated from server %d; go back to that one, or reload the consumer "+
-			"and set canal.auto.reset.latest.pos.mode=true to skip the gap; turn on log_replica_updates (log_slave_updates) on every replica",
+			"and skip the gap with canal-server rewind; turn on log_replica_updates (log_slave_updates) on every replica",
 			ErrPurged, s.options.Address, origin)
 	}
 	return err

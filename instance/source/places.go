@@ -21,9 +21,10 @@ func (s *Server) Earliest(ctx context.Context) (change.Checkpoint, error) {
 }
 
 // NotAfter reports whether a checkpoint of this server is known not to come after a cursor.
+// It also looks at the files' ages, because a reset binlog uses its positions again.
 func (s *Server) NotAfter(place, cursor change.Checkpoint) bool {
 	if place.File == "" {
-		return s.contains(cursor.GTID, place.GTID)
+		return s.Contains(cursor.GTID, place.GTID)
 	}
 	return cursor.Source == s.ID && place.Compare(cursor.Position) <= 0 && place.FileCreated <= cursor.FileCreated
 }

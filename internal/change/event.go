@@ -73,10 +73,10 @@ func (e *Event) Names() (schema, table string) {
 	return "", ""
 }
 
-// Blame notes on a halt that this event caused it, unless the event is not in the binlog.
+// Blame notes on a halt that this event caused it.
 func (e *Event) Blame(err error) error {
-	if e.Snapshot != nil {
-		return err
+	if e.Snapshot != nil && IsHalt(err) {
+		return Haltf("%w; the row is a snapshot's, which canal-server snapshot --cancel drops", err)
 	}
 	return HaltedBy(e.Position(), err)
 }

@@ -24,7 +24,7 @@ func (p placedError) Unwrap() error { return p.error }
 
 // HaltedBy notes on a halt which event caused it, so that an operator can skip its transaction. It leaves other errors alone.
 func HaltedBy(event Position, err error) error {
-	if !IsHalt(err) {
+	if !IsHalt(err) || Culprit(err).File != "" {
 		return err
 	}
 	return placedError{err, event}

@@ -41,7 +41,7 @@ func LoadEnv(dir string, environ []string) (*Server, error) {
 
 func (r *resolver) finishServer() error {
 	s := &r.server
-	s.Mode, s.ControlDir = r.instance.Mode, filepath.Join(r.dataDir, ".control")
+	s.Mode, s.ControlDir = r.instance.Mode, filepath.Join(r.dataDir, ControlDirName)
 	if s.User != "" && s.PasswordHash == nil {
 		return r.entry(keyUser).fail(errors.New("without canal.passwd, any password would be accepted; set both or neither"))
 	}

@@ -59,7 +59,7 @@ func (f files) Names() (names []string, err error) {
 }
 
 func (f files) damaged(name string, cause error) error {
-	return change.Haltf("%s is damaged: %w; remove it, with its children, to have the definitions worked out from the source again", f.Describe(name), cause)
+	return change.Haltf("%s is damaged: %w; have the definitions worked out from the source again: canal-server rewind DESTINATION --to cursor", f.Describe(name), cause)
 }
 
 func (f files) contents(name string) (c contents, err error) {

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+
+	"github.com/canal-server/canal-server/internal/change"
 )
 
 // Nodes is a destination's part of ZooKeeper. Paths are relative to it.
@@ -135,7 +137,7 @@ func earlierOfEach(records, others []Record) []Record {
 // Save implements Store.
 func (z ZooKeeper) Save(records []Record) error {
 	former, err := z.extensions()
-	if err != nil {
+	if err != nil && !change.IsHalt(err) { // an operator's rewind replaces one that is damaged
 		return err
 	}
 	nodes, extensions := map[string][]byte{}, map[ClientID]*extension{}

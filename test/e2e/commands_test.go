@@ -96,6 +96,43 @@ func TestRewind(t *testing.T) {
 	fails(t, server, "write latest, earliest", "rewind", "example", "--to", "yesterday")
 }
 
+func TestRewindPastTheHistorysStartKeepsIt(t *testing.T) {
+	t.Parallel()
+	d := drifts["same shape, other names"]
+	db, settings := d.prepare(t)
+	server := rig.ForTest(t, rig.Example(db, settings...))
+	must(t, db.Exec("USE d; "+d.meanwhile))
+	expect(t, subscribe(t, server, ""), d.want...)
+	must(t, server.Stop())
+	must(t, db.Exec("DROP DATABASE d"))
+	says(t, server, "Done", "rewind", "example", "--to", "earliest")
+	must(t, server.Start())
+	expect(t, subscribe(t, server, ""), d.want...)
+}
+
+// A history that began at a GTID set knows no position before which it is void.
+func TestRewindPastAGTIDStartDoesNotUseLaterColumns(t *testing.T) {
+	t.Parallel()
+	db := gtidDatabase(t)
+	must(t, db.Exec(createPrices))
+	early := binlogEnd(t, db)
+	must(t, db.Exec(insertPrice+";"+swapPrices))
+	server := rig.ForTest(t, rig.Example(db, rowsOnly, "canal.instance.gtidon=true", "canal.instance.master.gtid="+executedSet(t, db)))
+	must(t, db.Exec("DELETE FROM d.t"))
+	client := subscribe(t, server, "")
+	expect(t, client, "DELETE d.t id=1 qty=100 price=7")
+	expectNothing(t, client)
+	says(t, server, "Done", "rewind", "example", "--to", fmt.Sprint(early.file, ":", early.offset))
+	eventually(t, "it halts or has the row", func() bool {
+		batch, err := subscribe(t, server, "").Get(1000, 100*time.Millisecond)
+		must(t, err)
+		if got := changes(batch.Entries); len(got) > 0 && got[0] != "INSERT d.t id=1 price=100 qty=7" {
+			t.Fatalf("got %q", got)
+		}
+		return len(batch.Entries) > 0 || strings.Contains(server.Log(), "cannot be proved")
+	})
+}
+
 func TestRewindByTimeAndGTIDBeatsKafkasCursor(t *testing.T) {
 	t.Parallel()
 	db, kafka := gtidDatabase(t), newKafka(t)
@@ -161,6 +198,21 @@ func TestEachHaltIsClearedByCommands(t *testing.T) {
 		},
 		"damaged cursor":  {damage("meta.dat"), "meta.dat cannot be read", "rewind example --yes --to earliest", "from no cursor", inserted("t", 1, 2)},
 		"damaged history": {damage("schema-*"), "is damaged", "rewind example --to cursor", "Done", inserted("t", 1, 2)},
+		"corrupt binlog": {
+			func(t *testing.T, db *mysqld.Server, _ *rig.Server) {
+				end := binlogEnd(t, db)
+				must(t, db.Exec("FLUSH BINARY LOGS"))
+				must(t, os.Truncate(filepath.Join(db.DataDir(), end.file), end.offset-9))
+			},
+			"that file is damaged", "rewind example --yes --to mysql-bin.000002", "cannot be listed", inserted("t", 2),
+		},
+		"unknown table in XA": {
+			func(t *testing.T, db *mysqld.Server, _ *rig.Server) {
+				must(t, db.Exec("USE shop;"+unlogged("CREATE TABLE x (a INT)")+
+					"XA START 'x'; INSERT INTO u VALUES (9); INSERT INTO x VALUES (9); XA END 'x'; XA PREPARE 'x'; XA COMMIT 'x';"+unlogged("DROP TABLE x")))
+			},
+			"table shop.x", "skip example --yes", "halted because: table shop.x.*shop.u: 1 transactions", inserted("t", 1, 2),
+		},
 		"unknown table": {
 			func(t *testing.T, db *mysqld.Server, _ *rig.Server) {
 				must(t, db.Exec("USE shop;"+unlogged("CREATE TABLE x (a INT)")+"BEGIN; INSERT INTO u VALUES (9); INSERT INTO x VALUES (9); COMMIT;"+unlogged("DROP TABLE x")))
@@ -178,8 +230,8 @@ func TestEachHaltIsClearedByCommands(t *testing.T) {
 			insert(t, db, "t", 2)
 			must(t, server.Start())
 			subscribe(t, server, "")
-			awaitLog(t, server, "halted: ")
-			says(t, server, "example is halted: .*"+c.cause, "status")
+			awaitLog(t, server, "halted: |will reconnect: ")
+			says(t, server, "example is (halted|retrying): .*"+c.cause, "status")
 			says(t, server, c.announcement, strings.Fields(c.cure)...)
 			expect(t, subscribe(t, server, ""), c.want...)
 			says(t, server, "1001 +streaming", "status")
@@ -195,6 +247,8 @@ func TestSkipARowThatKafkaCannotTake(t *testing.T) {
 	fails(t, server, "no one transaction has halted", "skip", "example")
 	must(t, db.Exec("INSERT INTO shop.t VALUES (1); INSERT INTO shop.big VALUES (2, REPEAT('x', 9000)); INSERT INTO shop.t VALUES (3)"))
 	awaitLog(t, server, "halted: ")
+	fails(t, server, "halted again", "resume", "example")
+	fails(t, server, "broker's own subscription", "subscriptions", "remove", "-y", "example", "1001")
 	says(t, server, "shop.big: 1 transactions", "skip", "example", "-y")
 	kafka.expectIDs(t, 3, "1 3")
 }
@@ -245,6 +299,7 @@ func TestTailFiles(t *testing.T) {
 	whole := readFile(t, second)
 	must(t, os.WriteFile(cut, []byte(whole[:len(whole)-9]), 0o600))
 	fails(t, server, "INSERT shop.t.*incomplete copy", "tail", "--file", cut)
+	fails(t, server, "does not come straight after", "tail", "--file", first, filepath.Join(db.DataDir(), "mysql-bin.000003"))
 	fails(t, server, "is not a binlog file", "tail", "--file", script)
 }
 
