@@ -95,10 +95,12 @@ func (in *Instance) planSnapshot(ctx context.Context, server *source.Server, req
 		if len(tables) == 0 || s.record.State == meta.Unsubscribed {
 			continue
 		}
-		var rows int64
+		rows, err := snapshot.Estimate(ctx, server, tables)
+		if err != nil {
+			return nil, plan, err
+		}
 		for _, table := range tables {
-			rows += table.Rows
-			unmatched = slices.DeleteFunc(unmatched, func(pattern string) bool { return filter.Matches(pattern, table.Name.String()) })
+			unmatched = slices.DeleteFunc(unmatched, func(pattern string) bool { return filter.Matches(pattern, table.String()) })
 		}
 		served, plan.Tables, plan.Rows = append(served, in.subscriptions[i]), max(plan.Tables, len(tables)), max(plan.Rows, rows)
 	}
@@ -152,7 +154,7 @@ func (in *Instance) Snapshots() (snapshots Snapshots) {
 		}
 		for _, request := range s.record.Snapshots {
 			status := SnapshotStatus{SnapshotRequest: request}
-			if progress != nil && progress.Request == request.ID {
+			if progress != nil && progress.Request == request.ID && progress.Table != "" {
 				status.Table, status.Rows = progress.Schema+"."+progress.Table, progress.Rows
 			}
 			if s.record.State != meta.Unsubscribed {

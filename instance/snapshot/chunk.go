@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/canal-server/canal-server/instance/schema/model"
@@ -82,6 +83,9 @@ func (c *cutter) flush() error {
 		return nil
 	}
 	full := c.open
+	if len(full.rows) < cap(full.rows)/2 { // the ring counts only the length
+		full.rows = slices.Clone(full.rows)
+	}
 	full.after, c.open, c.pending = c.literals(c.lastKey), piece{}, false
 	return c.put(full)
 }
@@ -104,7 +108,8 @@ func (s *step) read(name model.Name) (c chunk, err error) {
 		t.limit = min(t.limit, request.Rate/10+1)
 	}
 	query := t.query(after, request.Where)
-	if request.Where != "" && !t.scanning {
+	searched := request.Where != "" && !t.scanning
+	if searched {
 		query = s.selector.WithTimeLimit(query, conditionTime)
 	}
 	c.began = time.Now()
@@ -121,7 +126,7 @@ func (s *step) read(name model.Name) (c chunk, err error) {
 	switch {
 	case err == nil:
 		c.last = c.scanned < t.limit
-	case source.IsTimeLimit(err) && request.Where != "" && !t.scanning:
+	case searched && source.IsTimeLimit(err):
 		t.scanning = true // what came before the limit still counts
 	case errors.Is(err, source.ErrEnough):
 		s.disconnect()
@@ -130,9 +135,19 @@ func (s *step) read(name model.Name) (c chunk, err error) {
 		return c, err
 	}
 	_ = rows.flush() // the chunk ends here anyway
-	fullness := max(float64(c.size)/chunkSize, float64(time.Since(c.began))/float64(chunkTime), 1.0/8)
-	if t.limit = max(int(float64(c.scanned)/fullness), 1); c.size < chunkSize/4 {
-		t.limit = max(t.limit, c.scanned) // a table that is slow to sort is no quicker in smaller chunks
+	if len(c.pieces) > 0 && slices.Equal(c.pieces[len(c.pieces)-1].after, after) {
+		return c, change.Haltf("the source sorts its key in one order and compares it in another; rebuild the table, or give the key another collation")
 	}
+	t.adjustLimit(c, searched && !t.scanning)
 	return c, nil
+}
+
+// adjustLimit aims the next chunk at the right size and time. Rows that the server must first find and sort
+// come no quicker in smaller chunks.
+func (t *table) adjustLimit(c chunk, searched bool) {
+	fullness := max(float64(c.size)/chunkSize, 1.0/8)
+	if !searched && !t.isSorted() {
+		fullness = max(fullness, min(float64(time.Since(c.began))/float64(chunkTime), 8))
+	}
+	t.limit = max(int(float64(c.scanned)/fullness), 1)
 }

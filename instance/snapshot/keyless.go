@@ -5,8 +5,11 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/canal-server/canal-server/instance/source"
@@ -21,10 +24,22 @@ type copying struct {
 	pieces  *bufio.Reader // nil until the copy is complete
 	cancel  context.CancelFunc
 	outcome chan error
+
+	// resumed is the checksum of the rows that were delivered before. If the copy opens with the same rows,
+	// start is where the rest begin.
+	resumed []string
+	start   int64
 }
 
 // pieceHead precedes a piece's rows in the file.
-type pieceHead struct{ Count, Size uint32 }
+type pieceHead struct {
+	Count, Size uint32
+	// End is the offset after the rows, and Sum the CRC of all up to there.
+	End int64
+	Sum uint32
+}
+
+func (h pieceHead) checksum() []string { return []string{fmt.Sprintf("%d:%08x", h.End, h.Sum)} }
 
 func (s *step) startCopy() (*copying, error) {
 	file, err := os.CreateTemp(s.SpillDir, "snapshot")
@@ -33,7 +48,7 @@ func (s *step) startCopy() (*copying, error) {
 	}
 	_ = os.Remove(file.Name()) // it lives on until closed, so no crash can leave it behind
 	ctx, cancel := context.WithCancel(s.ctx)
-	c := &copying{file: file, cancel: cancel, outcome: make(chan error, 1)}
+	c := &copying{file: file, cancel: cancel, outcome: make(chan error, 1), resumed: s.progress.After}
 	server, t, query := s.Server, s.table, s.table.query(nil, s.Requests[0].Where)
 	go func() {
 		defer close(c.outcome)
@@ -49,8 +64,16 @@ func (c *copying) fill(ctx context.Context, server *source.Server, t *table, que
 	}
 	defer selector.Close()
 	out := bufio.NewWriterSize(c.file, 256<<10)
+	var head pieceHead
 	rows := cutter{table: t, put: func(p piece) error {
-		if err := binary.Write(out, binary.LittleEndian, pieceHead{uint32(p.count), uint32(len(p.rows))}); err != nil {
+		head = pieceHead{
+			Count: uint32(p.count), Size: uint32(len(p.rows)),
+			End: head.End + int64(binary.Size(head)+len(p.rows)), Sum: crc32.Update(head.Sum, crc32.IEEETable, p.rows),
+		}
+		if slices.Equal(head.checksum(), c.resumed) {
+			c.start = head.End
+		}
+		if err := binary.Write(out, binary.LittleEndian, head); err != nil {
 			return err
 		}
 		_, err := out.Write(p.rows)
@@ -89,7 +112,7 @@ func (s *step) readCopy() (c chunk, err error) {
 			s.forgetTable()
 			return c, err
 		}
-		t.copy.pieces = bufio.NewReader(io.NewSectionReader(t.copy.file, 0, 1<<62))
+		t.copy.pieces = bufio.NewReader(io.NewSectionReader(t.copy.file, t.copy.start, 1<<62))
 	}
 	rate := s.Requests[0].Rate
 	for c.began = time.Now(); c.size < chunkSize && (rate == 0 || c.scanned <= rate/10); {
@@ -98,7 +121,7 @@ func (s *step) readCopy() (c chunk, err error) {
 			c.last = true
 			return c, nil
 		}
-		p := piece{rows: make([]byte, head.Size), count: int(head.Count)}
+		p := piece{rows: make([]byte, head.Size), count: int(head.Count), after: head.checksum()}
 		if err == nil {
 			_, err = io.ReadFull(t.copy.pieces, p.rows)
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/canal-server/canal-server/instance/source"
 )
 
-// Tables lists those that match a request's patterns and pass a filter, in the order in which they are read.
+// Tables lists those that match a request's patterns and pass a filter.
 func Tables(ctx context.Context, server *source.Server, patterns string, passing *filter.Filter) (tables []live.Listed, err error) {
 	wanted, err := filter.Compile(patterns)
 	if err != nil {
@@ -26,11 +26,11 @@ func Tables(ctx context.Context, server *source.Server, patterns string, passing
 		return nil, fmt.Errorf("list the tables: %w", err)
 	}
 	for _, table := range all {
-		matches, err := wanted.Match(table.Name.String())
+		matches, err := wanted.Match(table.String())
 		if err != nil {
 			return nil, err
 		}
-		verdict, err := passing.Table(table.Name.Schema, table.Name.Table)
+		verdict, err := passing.Table(table.Schema, table.Table)
 		if err != nil {
 			return nil, err
 		}
@@ -39,6 +39,15 @@ func Tables(ctx context.Context, server *source.Server, patterns string, passing
 		}
 	}
 	return tables, nil
+}
+
+// Estimate is the server's guess at how many rows tables have.
+func Estimate(ctx context.Context, server *source.Server, tables []live.Listed) (rows int64, err error) {
+	err = server.Query(ctx, func(conn *client.Conn) (err error) {
+		rows, err = live.EstimateRows(conn, tables)
+		return err
+	})
+	return rows, err
 }
 
 // CheckCondition makes sure that each table takes a condition, and that it is one whole condition:
@@ -51,9 +60,9 @@ func CheckCondition(ctx context.Context, server *source.Server, tables []live.Li
 	defer selector.Close()
 	for _, table := range tables {
 		for _, where := range []string{enclosed(condition), condition + "\n"} {
-			query := "SELECT 1 FROM " + table.Name.Quoted() + " WHERE " + where + " LIMIT 0"
+			query := "SELECT 1 FROM " + table.Quoted() + " WHERE " + where + " LIMIT 0"
 			if err := selector.Select(query, func([][]byte) error { return source.ErrEnough }); err != nil {
-				return fmt.Errorf("the condition does not work on %s: %w", table.Name, err)
+				return fmt.Errorf("the condition does not work on %s: %w", table, err)
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/client"
@@ -25,6 +26,8 @@ type table struct {
 	limit int
 	// scanning is set once the condition has proved too slow as a WHERE. It is then selected as one more value.
 	scanning bool
+	// exhausted is set once the last row has been read.
+	exhausted bool
 	// copy is the whole of a table that has no key.
 	copy *copying
 }
@@ -49,6 +52,9 @@ func (s *step) describe(name model.Name) (*table, error) {
 		columns[i] = declared.Readable()
 		columns[i].Withheld = !s.Filter.Column(name.Schema, name.Table, declared.Name)
 		expressions[i] = columns[i].PrepareForQuery(model.Quote(declared.Name))
+		if s.Schema.Dialect().MariaDB && (declared.Type == "float" || declared.Type == "double") { // it prints -0 as 0
+			expressions[i] = fmt.Sprintf("IF(%[1]s = 0 AND ATAN2(%[1]s, -1) < 0, '-0', %[1]s)", expressions[i])
+		}
 		if columns[i].Withheld && !slices.ContainsFunc(t.key, func(part live.KeyPart) bool { return part.Column == i }) {
 			expressions[i] = "NULL"
 		}
@@ -56,7 +62,7 @@ func (s *step) describe(name model.Name) (*table, error) {
 	t.selected = strings.Join(expressions, ", ")
 	for _, part := range t.key {
 		c := columns[part.Column]
-		t.signature += fmt.Sprintf("%s %s %s %s %t,", c.Name, c.Declared, c.Charset, part.Collation, part.Descending)
+		t.signature += fmt.Sprintf("%s %s %s %s %t,", model.Quote(c.Name), c.Declared, c.Charset, part.Collation, part.Descending)
 	}
 	if t.definition, err = change.NewTable(name.Schema, name.Table, columns, s.Zone); err != nil {
 		return nil, change.Haltf("%w", err)
@@ -77,12 +83,13 @@ func (t *table) query(after []string, condition string) string {
 	var alternatives []string
 	equalSoFar := ""
 	for i, part := range t.key {
-		name, direction, beyond := t.name.Quoted()+"."+model.Quote(t.definition.Columns[part.Column].Name), "", " > "
+		column := &t.definition.Columns[part.Column]
+		name, direction := t.name.Quoted()+"."+model.Quote(column.Name), ""
 		if part.Descending {
-			direction, beyond = " DESC", " < "
+			direction = " DESC"
 		}
 		if order = append(order, name+direction); after != nil {
-			alternatives, equalSoFar = append(alternatives, equalSoFar+name+beyond+after[i]), equalSoFar+name+" = "+after[i]+" AND "
+			alternatives, equalSoFar = append(alternatives, equalSoFar+name+beyond(column, part.Descending, after[i])), equalSoFar+name+" = "+after[i]+" AND "
 		}
 	}
 	if after != nil {
@@ -96,6 +103,32 @@ func (t *table) query(after []string, condition string) string {
 		query += fmt.Sprintf(" ORDER BY %s LIMIT %d", strings.Join(order, ", "), t.limit)
 	}
 	return query
+}
+
+// beyond compares a column with a literal. An ENUM's later values are listed, as servers seek in its index only by equality.
+func beyond(c *change.Column, descending bool, literal string) string {
+	const longestList = 1000
+	index, _ := strconv.Atoi(literal)
+	first, last, comparison := index+1, strings.Count(c.Declared, "','")+1, " > "
+	if descending {
+		first, last, comparison = 0, index-1, " < "
+	}
+	if c.Type != "enum" || last-first > longestList {
+		return comparison + literal
+	}
+	if first > last {
+		return " IS NULL" // which a key never is
+	}
+	var list []string
+	for i := first; i <= last; i++ {
+		list = append(list, strconv.Itoa(i))
+	}
+	return " IN (" + strings.Join(list, ", ") + ")"
+}
+
+// isSorted reports whether the server must go through the whole table for each chunk.
+func (t *table) isSorted() bool {
+	return slices.ContainsFunc(t.key, func(part live.KeyPart) bool { return part.Unordered })
 }
 
 // literals spells a key, given the text of each part, as SQL that compares with its columns as the index does.

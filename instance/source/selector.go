@@ -31,10 +31,15 @@ func (s *Server) NewSelector(ctx context.Context) (*Selector, error) {
 	if err != nil {
 		return nil, err
 	}
+	noTimeLimit := "SET max_execution_time = 0"
+	if s.mariaDB {
+		noTimeLimit = "SET max_statement_time = 0"
+	}
 	for _, setup := range []string{
 		"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY",
-		"SET time_zone = '+00:00', character_set_results = binary, sql_mode = '', autocommit = 1, sql_select_limit = DEFAULT, " +
-			"lock_wait_timeout = 1, max_sort_length = 16384, net_write_timeout = 600",
+		"SET time_zone = '+00:00', character_set_results = binary, sql_mode = 'ALLOW_INVALID_DATES', autocommit = 1, sql_select_limit = 18446744073709551615, " +
+			"sql_big_selects = 1, sql_auto_is_null = 0, lock_wait_timeout = 1, max_sort_length = 16384, net_write_timeout = 600",
+		noTimeLimit,
 	} {
 		if _, err := c.Execute(setup); err != nil {
 			c.close()
@@ -138,17 +143,18 @@ const (
 	mariaKilled                    = 1927
 )
 
-// IsTimeLimit reports whether a query was stopped for taking too long.
+// IsTimeLimit reports whether a query was stopped for taking too long. Older servers say only that its sort was.
 func IsTimeLimit(err error) bool {
-	return errorCode(err) == mariaTimeLimit || errorCode(err) == mySQLTimeLimit
+	return slices.Contains([]uint16{mariaTimeLimit, mySQLTimeLimit, mysql.ER_FILSORT_ABORT}, errorCode(err))
 }
 
 // IsRefusal reports whether the server has rejected a query in a way that asking again will not cure.
 func IsRefusal(err error) bool {
-	return !slices.Contains([]uint16{
-		0, mariaTimeLimit, mySQLTimeLimit, mariaKilled, mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_LOCK_DEADLOCK, mysql.ER_QUERY_INTERRUPTED,
+	return !IsTimeLimit(err) && !slices.Contains([]uint16{
+		0, mariaKilled, mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_LOCK_DEADLOCK, mysql.ER_QUERY_INTERRUPTED,
 		mysql.ER_SERVER_SHUTDOWN, mysql.ER_CON_COUNT_ERROR, mysql.ER_TOO_MANY_USER_CONNECTIONS, mysql.ER_USER_LIMIT_REACHED,
-		mysql.ER_TABLE_DEF_CHANGED, mysql.ER_ACCESS_DENIED_ERROR, mysql.ER_FILSORT_ABORT,
+		mysql.ER_TABLE_DEF_CHANGED, mysql.ER_ACCESS_DENIED_ERROR, mysql.ER_HOST_IS_BLOCKED, mysql.ER_CANT_CREATE_THREAD,
+		mysql.ER_OUT_OF_RESOURCES, mysql.ER_NET_READ_INTERRUPTED, mysql.ER_NET_WRITE_INTERRUPTED,
 	}, errorCode(err))
 }
 

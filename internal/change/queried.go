@@ -43,6 +43,10 @@ func (c *Column) PrepareForQuery(quoted string) (expression string) {
 	switch c.Storage {
 	case typeFloat, typeDouble: // the server would round these
 		return quoted + " * 1e0"
+	case typeYear:
+		if first == 2 {
+			return "YEAR(" + quoted + ")"
+		}
 	case typeBit, typeEnum, typeSet:
 		return "CAST(" + quoted + " AS UNSIGNED)"
 	}

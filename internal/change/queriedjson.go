@@ -59,6 +59,9 @@ func appendCanalNumber(dst, text []byte) []byte {
 	if hasExponent || strconv.FormatFloat(n, 'f', -1, 64) == strings.TrimSuffix(string(text), ".0") {
 		return javafloat.Append(dst, n, 64)
 	}
+	if len(whole)+len(fraction) > maxDecimalDigits {
+		return append(dst, text...)
+	}
 	precision, scale := uint8(len(whole)+len(fraction)), uint8(len(fraction))
 	stored, err := appendStoredDecimal(nil, text, false, precision, scale)
 	if err == nil {

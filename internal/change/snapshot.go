@@ -1,5 +1,7 @@
 package change
 
+import "slices"
+
 // SnapshotRequest asks for the rows that tables already have. Its JSON form is stored.
 type SnapshotRequest struct {
 	// ID is the time of the request in microseconds, made unique. Requests are served in its order.
@@ -22,16 +24,34 @@ type SnapshotProgress struct {
 	Rows int64 `json:"rows"`
 	Done bool  `json:"done,omitempty"`
 
-	// Tables are read in the order of their names. Started is zero once this one is finished.
+	// Tables are read in the order of their names, and have been up to Furthest. Again lists those before it
+	// that unread rows have been renamed to.
+	Furthest TableName   `json:"furthest,omitzero"`
+	Again    []TableName `json:"again,omitempty"`
+
+	// Started is zero once this table is finished.
 	Schema  string `json:"schema,omitempty"`
 	Table   string `json:"table,omitempty"`
 	Started uint32 `json:"started,omitempty"`
 	// After holds the last key that was read, as SQL. It counts only while Key still describes the table's key.
+	// For a table that has none, it is a checksum of the rows so far.
 	After []string `json:"after,omitempty"`
 	Key   string   `json:"key,omitempty"`
 
 	// Failures are the latest tables that could not be read.
 	Failures []SnapshotFailure `json:"failures,omitempty"`
+}
+
+// TableName is a table's full name.
+type TableName struct {
+	Schema string `json:"schema"`
+	Table  string `json:"table"`
+}
+
+// AddFailure is for a copy that is not yet shared.
+func (p *SnapshotProgress) AddFailure(message string) {
+	const kept = 10
+	p.Failures = append(slices.Clone(p.Failures[max(len(p.Failures)-kept+1, 0):]), SnapshotFailure{Request: p.Request, Error: message})
 }
 
 // SnapshotFailure is why a request lacks a table.

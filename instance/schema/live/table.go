@@ -9,20 +9,32 @@ import (
 	"github.com/canal-server/canal-server/instance/schema/model"
 )
 
-// Listed is a table and the server's guess at its number of rows.
-type Listed struct {
-	Name model.Name
-	Rows int64
+// Listed is a table that holds rows.
+type Listed struct{ model.Name }
+
+// List returns the tables that hold users' rows.
+func List(conn *client.Conn) (tables []Listed, err error) {
+	q := query{view: "TABLES", schema: "TABLE_SCHEMA", columns: "TABLE_NAME", where: storedTables + " AND TABLE_SCHEMA NOT IN ('mysql', 'sys')"}
+	err = eachRow(conn, q.sql(), func(r row) { tables = append(tables, Listed{model.Name{Schema: r.text(0), Table: r.text(1)}}) })
+	return tables, err
 }
 
-// List returns the tables that hold users' rows, in the order of their names.
-func List(conn *client.Conn) (tables []Listed, err error) {
-	q := query{view: "TABLES", schema: "TABLE_SCHEMA", columns: "TABLE_NAME, IFNULL(TABLE_ROWS, 0)", where: storedTables + " AND TABLE_SCHEMA NOT IN ('mysql', 'sys')"}
-	err = eachRow(conn, q.sql(), func(r row) {
-		tables = append(tables, Listed{model.Name{Schema: r.text(0), Table: r.text(1)}, int64(r.number(2))})
-	})
-	slices.SortFunc(tables, func(a, b Listed) int { return a.Name.Compare(b.Name) })
-	return tables, err
+// EstimateRows adds up the server's guesses. Each may make it open a table, so of many tables it asks about a sample.
+func EstimateRows(conn *client.Conn, tables []Listed) (rows int64, err error) {
+	const sample = 200
+	err = allowEscapes(conn)
+	stride := len(tables)/sample + 1
+	q := query{view: "TABLES", schema: "TABLE_SCHEMA", columns: "IFNULL(TABLE_ROWS, 0)"}
+	for i := 0; i < len(tables) && err == nil; i += stride {
+		err = eachRow(conn, q.about(tables[i].Name).sql(), func(r row) { rows += int64(r.number(1) * stride) })
+	}
+	return rows, err
+}
+
+// allowEscapes undoes a NO_BACKSLASH_ESCAPES that would change the meaning of a quoted name.
+func allowEscapes(conn *client.Conn) error {
+	_, err := conn.Execute("SET sql_mode = ''")
+	return err
 }
 
 // KeyPart is one column of an index.
@@ -30,11 +42,13 @@ type KeyPart struct {
 	Column     int
 	Descending bool
 	Collation  string
+	// Unordered is set if the index holds only a prefix or a hash, so that the server must sort.
+	Unordered bool
 }
 
 // ReadTable returns nil for a table that does not exist. The key is one that orders its rows strictly, if it has any.
 func ReadTable(conn *client.Conn, server model.Server, name model.Name) (_ *model.Definition, key []KeyPart, err error) {
-	if _, err := conn.Execute("SET sql_mode = ''"); err != nil { // for the escapes in names
+	if err := allowEscapes(conn); err != nil {
 		return nil, nil, err
 	}
 	definitions, err := read(conn, server, &name)
@@ -42,19 +56,24 @@ func ReadTable(conn *client.Conn, server model.Server, name model.Name) (_ *mode
 	if err != nil || definition == nil {
 		return nil, nil, err
 	}
+	// The server may also show a table whose name differs in letter case.
+	isIt := func(r row) bool {
+		return server.Fold(model.Name{Schema: r.text(0), Table: r.text(1)}) == server.Fold(name)
+	}
 	indexes, unfit := map[string][]KeyPart{}, map[string]bool{}
 	var names []string
-	q := query{view: "STATISTICS", schema: "TABLE_SCHEMA", columns: "TABLE_NAME, INDEX_NAME, COLUMN_NAME, COLLATION, NULLABLE, INDEX_TYPE", where: " AND NON_UNIQUE = 0"}
+	q := query{view: "STATISTICS", schema: "TABLE_SCHEMA", columns: "TABLE_NAME, INDEX_NAME, COLUMN_NAME, COLLATION, NULLABLE, INDEX_TYPE, SUB_PART IS NOT NULL", where: " AND NON_UNIQUE = 0"}
 	err = eachRow(conn, q.about(name).sql()+" ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX", func(r row) {
 		index := r.text(2)
 		column := slices.IndexFunc(definition.Columns, func(c model.Column) bool { return strings.EqualFold(c.Name, r.text(3)) })
 		switch {
-		case server.Fold(model.Name{Schema: r.text(0), Table: r.text(1)}) != server.Fold(name): // one that differs in letter case
+		case !isIt(r):
 		case column < 0 && definition.Versioned && r.text(3) == "row_end":
 		case column < 0 || r.text(5) == "YES" || r.text(6) == "HASH" && index != "PRIMARY":
 			unfit[index] = true
 		default:
-			names, indexes[index] = append(names, index), append(indexes[index], KeyPart{Column: column, Descending: r.text(4) == "D"})
+			part := KeyPart{Column: column, Descending: r.text(4) == "D", Unordered: r.number(7) != 0 || r.text(6) == "HASH"}
+			names, indexes[index] = append(names, index), append(indexes[index], part)
 		}
 	})
 	if i := slices.IndexFunc(names, func(index string) bool { return !unfit[index] }); i >= 0 {
@@ -63,10 +82,10 @@ func ReadTable(conn *client.Conn, server model.Server, name model.Name) (_ *mode
 	if err != nil {
 		return nil, nil, err
 	}
-	q = query{view: "COLUMNS", schema: "TABLE_SCHEMA", columns: "ORDINAL_POSITION, COLLATION_NAME"}
+	q = query{view: "COLUMNS", schema: "TABLE_SCHEMA", columns: "TABLE_NAME, ORDINAL_POSITION, COLLATION_NAME"}
 	return definition, key, eachRow(conn, q.about(name).sql(), func(r row) {
-		if i := slices.IndexFunc(key, func(part KeyPart) bool { return part.Column == r.number(1)-1 }); i >= 0 {
-			key[i].Collation = r.text(2)
+		if i := slices.IndexFunc(key, func(part KeyPart) bool { return part.Column == r.number(2)-1 }); i >= 0 && isIt(r) {
+			key[i].Collation = r.text(3)
 		}
 	})
 }
