@@ -97,8 +97,12 @@ func (c *consumer) readUntil(lag int) {
 	}
 }
 
+func positionOf(e rig.Entry) mysql.Position {
+	return mysql.Position{Name: e.Header.GetLogfileName(), Pos: uint32(e.Header.GetLogfileOffset())}
+}
+
 func (c *consumer) take(e rig.Entry) {
-	at := place{Position: mysql.Position{Name: e.Header.GetLogfileName(), Pos: uint32(e.Header.GetLogfileOffset())}}
+	at := place{Position: positionOf(e)}
 	if at.Position == c.last.Position && e.Begin == nil {
 		at.count = c.last.count + 1
 	}

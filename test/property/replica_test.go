@@ -33,7 +33,7 @@ func (r *replica) apply(at mysql.Position, e rig.Entry) {
 		r.finishStep()
 	}
 	r.sawDDL = r.sawDDL || e.Change.GetIsDdl()
-	name := model.Name{Schema: e.Header.GetSchemaName(), Table: e.Header.GetTableName()}
+	name := tableOf(e)
 	for _, change := range e.Change.RowDatas {
 		r.rows++
 		if before := streamedRow(change.BeforeColumns); before != "" {
@@ -47,6 +47,10 @@ func (r *replica) apply(at mysql.Position, e rig.Entry) {
 			r.tables[name] = append(r.tables[name], after)
 		}
 	}
+}
+
+func tableOf(e rig.Entry) model.Name {
+	return model.Name{Schema: e.Header.GetSchemaName(), Table: e.Header.GetTableName()}
 }
 
 func (r *replica) finishStep() {

@@ -131,27 +131,32 @@ func (w *writer) ddl(sql string) {
 	if w.binlogEnd() == w.end {
 		return
 	}
+	w.record(step{
+		sql: sql, tables: w.survey(), rewrites: !strings.Contains(sql, " SELECT "),
+		announced: accepted && !strings.HasPrefix(sql, "ALTER DATABASE"),
+	})
+}
+
+// survey reads every definition and row, and finds what DML may change.
+func (w *writer) survey() tables {
 	var err error
 	w.catalog, err = live.Read(w.conn, w.server)
 	check(w.t, err)
-	s := step{
-		sql: sql, tables: tables{}, rewrites: !strings.Contains(sql, " SELECT "),
-		announced: accepted && !strings.HasPrefix(sql, "ALTER DATABASE"),
-	}
+	all := tables{}
 	w.targets = nil
 	for _, schema := range schemas {
 		generated := w.query("SELECT table_name, column_name FROM information_schema.columns WHERE generation_expression <> '' AND table_schema = '" + schema + "'")
 		for _, name := range w.catalog.Tables(schema) {
-			s.tables[name] = w.selectAll(name)
+			all[name] = w.selectAll(name)
 			writable := slices.DeleteFunc(slices.Clone(w.catalog[name].Columns), func(c model.Column) bool {
 				return slices.ContainsFunc(generated, func(r [][]byte) bool { return string(r[0]) == name.Table && string(r[1]) == c.Name })
 			})
 			if len(writable) > 0 {
-				w.targets = append(w.targets, sqlgen.Target{Name: name, Columns: writable, Rows: len(s.tables[name])})
+				w.targets = append(w.targets, sqlgen.Target{Name: name, Columns: writable, Rows: len(all[name])})
 			}
 		}
 	}
-	w.record(s)
+	return all
 }
 
 func (w *writer) record(s step) {

@@ -33,15 +33,15 @@ func (a *alteration) clause() string {
 	column := a.sometimes(2, "COLUMN ")
 	switch roll := a.rand.IntN(100); {
 	case roll < 25 || len(a.untouched) < 2:
-		return "ADD " + column + a.newColumn() + " " + a.column() + a.place()
+		return "ADD " + column + a.newColumn() + " " + a.Column() + a.place()
 	case roll < 28:
-		return "ADD " + column + "(" + a.newColumn() + " " + a.column() + ", " + a.newColumn() + " " + a.column() + ")"
+		return "ADD " + column + "(" + a.newColumn() + " " + a.Column() + ", " + a.newColumn() + " " + a.Column() + ")"
 	case roll < 42 || len(a.table.Columns) > 12:
 		return "DROP " + column + a.oldColumn()
 	case roll < 52:
-		return "MODIFY " + column + a.oldColumn() + " " + a.column() + a.place()
+		return "MODIFY " + column + a.oldColumn() + " " + a.Column() + a.place()
 	case roll < 60:
-		return "CHANGE " + column + a.oldColumn() + " " + a.newColumn() + " " + a.column() + a.place()
+		return "CHANGE " + column + a.oldColumn() + " " + a.newColumn() + " " + a.Column() + a.place()
 	case roll < 72:
 		return a.reuseNames()
 	case roll < 80:
@@ -69,10 +69,10 @@ func (a *alteration) conversion() string {
 func (a *alteration) reuseNames() string {
 	x, y := a.oldColumn(), a.oldColumn()
 	choices := []string{
-		"CHANGE " + x + " " + y + " " + a.column() + a.place() + ", CHANGE " + y + " " + x + " " + a.column(),
-		"DROP " + x + ", ADD " + x + " " + a.column() + a.place(),
-		"DROP " + x + ", CHANGE " + y + " " + x + " " + a.column(),
-		"ADD " + x + " " + a.column() + a.place() + ", CHANGE " + x + " " + a.newColumn() + " " + a.column(),
+		"CHANGE " + x + " " + y + " " + a.Column() + a.place() + ", CHANGE " + y + " " + x + " " + a.Column(),
+		"DROP " + x + ", ADD " + x + " " + a.Column() + a.place(),
+		"DROP " + x + ", CHANGE " + y + " " + x + " " + a.Column(),
+		"ADD " + x + " " + a.Column() + a.place() + ", CHANGE " + x + " " + a.newColumn() + " " + a.Column(),
 	}
 	if a.server.MariaDB || a.mysqlSince(80000) {
 		choices = append(choices, "RENAME COLUMN "+x+" TO "+a.newColumn(),
@@ -98,10 +98,10 @@ func (a *alteration) mariaDBClause() string {
 		name = a.anyColumn()
 	}
 	choices := []string{
-		"ADD COLUMN IF NOT EXISTS " + name + " " + a.column() + a.place(),
+		"ADD COLUMN IF NOT EXISTS " + name + " " + a.Column() + a.place(),
 		"DROP COLUMN IF EXISTS " + name,
-		"MODIFY IF EXISTS " + name + " " + a.column() + a.place(),
-		"CHANGE IF EXISTS " + name + " " + a.newColumn() + " " + a.column(),
+		"MODIFY IF EXISTS " + name + " " + a.Column() + a.place(),
+		"CHANGE IF EXISTS " + name + " " + a.newColumn() + " " + a.Column(),
 		"RENAME COLUMN IF EXISTS " + name + " TO " + a.newColumn(),
 		"ADD PRIMARY KEY IF NOT EXISTS (" + a.anyColumn() + ")",
 	}

@@ -38,8 +38,8 @@ func (g *Generator) charsetClause() string {
 	return g.sometimes(2, "DEFAULT ") + pick(g, "CHARSET="+g.charset(), "CHARACTER SET "+g.charset(), "COLLATE = "+g.collation())
 }
 
-// column returns a type with attributes.
-func (g *Generator) column() string {
+// Column returns a type with attributes.
+func (g *Generator) Column() string {
 	if g.oneIn(25) {
 		return pick(g, "INT", "VARCHAR(9)", "DECIMAL(6,2)") + g.sometimes(2, " GENERATED ALWAYS") + " AS (1 + (2))" + pick(g, "", " VIRTUAL", " STORED")
 	}

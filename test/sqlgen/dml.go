@@ -53,8 +53,11 @@ func (g *Generator) dml(t Target) string {
 	case roll < 80:
 		return "INSERT " + g.newRows(t) + " ON DUPLICATE KEY UPDATE " + g.assignment(t)
 	}
-	return "INSERT IGNORE " + g.newRows(t)
+	return g.Insert(t)
 }
+
+// Insert adds up to three rows.
+func (g *Generator) Insert(t Target) string { return "INSERT IGNORE " + g.newRows(t) }
 
 func (g *Generator) assignment(t Target) string {
 	c := pick(g, t.Columns...)

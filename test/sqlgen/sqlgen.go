@@ -106,7 +106,7 @@ func (g *Generator) CreateTable(name model.Name) string {
 	for range 1 + g.rand.IntN(6) {
 		column := g.unusedName(names)
 		names = append(names, column)
-		elements = append(elements, Quote(column)+" "+g.column())
+		elements = append(elements, Quote(column)+" "+g.Column())
 	}
 	options := g.sometimes(4, " ENGINE=InnoDB") + g.sometimes(2, " "+g.charsetClause()) + g.sometimes(4, " COMMENT 'charset=gbk, as'")
 	if g.Versioning && g.server.MariaDB {
