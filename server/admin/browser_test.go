@@ -78,7 +78,7 @@ func TestBrowserShowsTextAsText(t *testing.T) {
 	}
 	expectText(t, page, "it's"+markup+" halted binlog.000007:120 0 3 min", "Client 1001 filter"+markup, "notice"+markup,
 		"cause"+markup+", with key [hidden], takes 9 bytes remedy"+markup, `canal-server skip 'it'\''s`+markup+"'",
-		"Snapshot 4 of tables"+markup+" Reading table"+markup+", with 12,345 rows")
+		"Snapshot of tables"+markup+" Reading table"+markup+", with 12,345 rows")
 }
 
 func TestBrowserFollowsAHundredDestinations(t *testing.T) {
@@ -95,7 +95,7 @@ func TestBrowserFollowsAHundredDestinations(t *testing.T) {
 		}
 		return reports
 	})
-	expectText(t, page, "1 retrying 99 streaming", "Worst lag 3 min", "Lag unlucky retrying no answer; check the address")
+	expectText(t, page, "1 retrying 99 streaming", "Worst lag 3 min", "Lag unlucky retrying – – no answer; check the address")
 	if rows := strings.Count(page, "<details"); rows != 100 || strings.Contains(page, "removed") || strings.Index(page, ">shard9<") > strings.Index(page, ">shard10<") {
 		t.Errorf("there are %d rows in %s", rows, page)
 	}

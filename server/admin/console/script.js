@@ -29,7 +29,8 @@ function measure(name, report, time) {
   const subscriptions = (report.subscriptions ?? []).map(s => {
     const then = before?.subscriptions.find(old => old.client === s.client);
     const rate = then ? Math.max(s.traffic.ackedRows - then.traffic.ackedRows, 0) * 1000 / (time - before.time) : null;
-    return { ...s, rate, lag: s.traffic.ackLagNanos / 1e9 };
+    // A stream that cannot read does not know how far behind it is.
+    return { ...s, rate, lag: s.error && !s.traffic.ackLagNanos ? null : s.traffic.ackLagNanos / 1e9 };
   });
   const slowest = subscriptions.reduce((a, b) => (b.lag > a.lag ? b : a), subscriptions[0]);
   const d = {
@@ -62,7 +63,6 @@ function durationText(seconds) {
 }
 
 function commandsFor(d) {
-  if (!d.error?.includes("[hidden]") && d.state !== "halted") return [];
   const command = (verb, purpose, rest = "") => ({ line: `canal-server ${verb} ${shellWord(d.name)}${rest}`, purpose });
   return [
     d.error.includes("[hidden]") && command("status", "shows what is hidden here"),
@@ -145,9 +145,9 @@ function showState(element, state, text = state) {
 // showFigures fills the columns that a destination and a subscription share.
 function showFigures(row, { state, cursor, rate, lag }) {
   showState(row.querySelector(".state"), state);
-  put(row, ".position", cursor);
+  put(row, ".position", cursor || "–");
   put(row, ".value", rate === null ? "" : rateText(rate));
-  put(row, ".lag", lag === null ? "" : durationText(lag));
+  put(row, ".lag", lag === null ? "–" : durationText(lag));
   row.querySelector(".lag").classList.toggle("late", lag > lateSeconds);
 }
 
@@ -169,8 +169,8 @@ function showFault(box, d) {
 }
 
 function showSnapshot(box, s) {
-  put(box, "h2", `Snapshot ${s.id} of ${s.tables}`);
-  put(box, "p", s.table ? `Reading ${s.table}, with ${plural(s.rows, "row")} sent so far` : "Waiting its turn");
+  put(box, "h2", `Snapshot of ${s.tables}`);
+  put(box, "p", `${s.table ? `Reading ${s.table}, with ${plural(s.rows, "row")} sent so far` : "Waiting its turn"}. Its id is ${s.id}.`);
   box.querySelector("progress").hidden = !s.table;
 }
 
@@ -192,10 +192,12 @@ function showDestination(details, d) {
   put(summary, ".gist", gistOf(d));
   showFigures(summary, d);
   draw(summary.querySelector("svg"), d.history.slice(-shortestChartMillis / pollMillis + 1), rateSeries);
+  const still = d.history.every(sample => !sample.rate && !sample.lag);
+  summary.querySelector(".rate").classList.toggle("still", still);
   if (!details.open) return;
   const part = selector => details.querySelector(selector);
   showFault(part(".fault"), d);
-  part(".charts").hidden = d.subscriptions.length === 0;
+  part(".charts").hidden = still && (d.subscriptions.length === 0 || Boolean(d.error));
   showCharts(part(".charts"), d.history, "Rows acked each second", "Lag");
   showEach(part(".snapshots"), "snapshot", d.snapshots, showSnapshot);
   showEach(part(".subscriptions"), "subscription", d.subscriptions, (row, s) => showSubscription(row, s, d), s => s.client);
@@ -212,7 +214,7 @@ function render() {
 
   document.title = `${failing ? `(${failing} failing) ` : ""}canal-server`;
   byId("overview").hidden = byId("toolbar").hidden = !several;
-  if (several) showCharts(byId("overview"), overall, "Rows acked each second, in all", "Worst lag");
+  if (several) showCharts(byId("overview"), overall, "Rows acked each second", "Worst lag");
   showEach(byId("counts"), "count", counts, (element, [state, n]) => showState(element, state, `${n} ${state}`));
   showEach(byId("destinations"), "destination", all, (details, d, isNew) => {
     if (isNew) {
