@@ -335,7 +335,11 @@ func TestSnapshotWaitsForATransactionThatIsLoggedButNotVisible(t *testing.T) {
 				}
 				update(1)
 				s.request("d.a")
-				update(2) // live changes pass meanwhile
+				// Live changes pass meanwhile. On MariaDB a second one would wait with the binlog locked.
+				second := version != mysqld.MariaDB
+				if second {
+					update(2)
+				}
 				batch, err := s.client.Get(1000, time.Second)
 				must(t, err)
 				sameRows(t, rowsIn(batch.Entries))
@@ -348,8 +352,12 @@ func TestSnapshotWaitsForATransactionThatIsLoggedButNotVisible(t *testing.T) {
 
 				must(t, db.Exec(semiSync+"0"))
 				must(t, <-committed)
-				must(t, <-committed)
-				sameRows(t, s.rest(), "INSERT d.a id=1 v=1", "INSERT d.a id=2 v=1")
+				want := []string{"INSERT d.a id=1 v=1", "INSERT d.a id=2 v=0"}
+				if second {
+					must(t, <-committed)
+					want[1] = "INSERT d.a id=2 v=1"
+				}
+				sameRows(t, s.rest(), want...)
 			})
 		})
 	}
