@@ -146,8 +146,8 @@ func (c *column) chosen(image *change.Image) (labels []string, err error) {
 }
 
 func (c *column) errNoLabel() error {
-	return change.Haltf("column %s holds a label that its definition lacks, so the table was altered outside the binlog; "+
-		"stop the server, remove the destination's schema history, and start it", c.path)
+	return change.Haltf("column %s holds a label that is not known for this place in the binlog, as after DDL with sql_log_bin off; "+
+		"add it to canal.instance.filter.black.field until the stream is past these rows, and restart", c.path)
 }
 
 // compact removes the spaces between a document's tokens, and returns its new length.

@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -107,28 +108,39 @@ func (p *producer) Close() {
 
 func (*producer) Published(context.Context) (change.Mark, error) { return change.Mark{}, nil }
 
+// spareRecords holds zeroed slices. With a record for each row, they would be most of the garbage.
+var spareRecords = sync.Pool{New: func() any { return new([]kgo.Record) }}
+
 func (p *producer) Publish(_ context.Context, messages []mq.Message, _ change.Mark) <-chan error {
 	outcome := make(chan error, 1)
 	var unconfirmed atomic.Int64
 	unconfirmed.Store(int64(len(messages)) + 1)
+	records := spareRecords.Get().(*[]kgo.Record)
+	*records = slices.Grow(*records, len(messages))[:len(messages)]
 	confirm := func(record *kgo.Record, err error) {
 		if err != nil {
 			p.fail(explain(record, err))
 		}
 		if unconfirmed.Add(-1) == 0 {
-			outcome <- context.Cause(p.failed)
+			err := context.Cause(p.failed)
+			if err == nil {
+				clear(*records)
+				*records = (*records)[:0]
+				spareRecords.Put(records)
+			}
+			outcome <- err
 		}
 	}
-	records := make([]kgo.Record, len(messages))
-	for i, m := range messages {
-		records[i] = kgo.Record{Topic: m.Topic, Partition: int32(m.Partition), Key: m.Key, Value: m.Value}
+	for i := range messages {
+		m, record := &messages[i], &(*records)[i]
+		record.Topic, record.Partition, record.Key, record.Value = m.Topic, int32(m.Partition), m.Key, m.Value
 		for _, h := range m.Headers {
-			records[i].Headers = append(records[i].Headers, kgo.RecordHeader{Key: h.Name, Value: h.Value})
+			record.Headers = append(record.Headers, kgo.RecordHeader{Key: h.Name, Value: h.Value})
 		}
 		if p.failed.Err() != nil {
 			confirm(nil, nil)
 		} else {
-			p.client.Produce(p.failed, &records[i], confirm)
+			p.client.Produce(p.failed, record, confirm)
 		}
 	}
 	confirm(nil, nil)
