@@ -27,28 +27,21 @@ func (s *survey) inherit(old *History, read change.Position) {
 	if s.today == nil {
 		s.today = s.initial
 	}
-	start, found := catalog{old, read}, false
-	for i, statement := range s.statements {
-		places := old.placesOf(statement.fingerprint(), read)
-		// The same text may run twice in a second. The survey has both, if it began before that second.
-		if len(places) > 1 && statement.Time <= s.from.Time {
-			return
-		}
-		if len(places) > 0 {
-			start, found = old.before(slices.MinFunc(places, change.Position.Compare)), i == 0
-			break
-		}
-	}
-	// A statement that the old history lacks changed nothing or came later, unless it is older than the history.
-	if !found && s.statements[0].Time <= old.since() {
+	start, found := s.startIn(old, read)
+	if !found {
 		return
 	}
 	replay := &overlay{catalog: start, changed: model.Definitions{}}
 	var revisions []revision
 	for _, statement := range s.statements {
-		for _, c := range statement.Parse().Apply(replay) {
+		parsed := statement.Parse()
+		for _, c := range parsed.Apply(replay) {
 			replay.changed[c.Name] = c.Definition
 			revisions = append(revisions, statement.revision(c.Name, c.Definition))
+		}
+		for _, name := range parsed.Tables { // a statement that changes nothing may still be impossible to undo
+			name = statement.Session.Server.Fold(name)
+			replay.changed[name] = replay.Definition(name)
 		}
 	}
 	for name, definition := range replay.changed {
@@ -60,6 +53,26 @@ func (s *survey) inherit(old *History, read change.Position) {
 		s.initial.Update([]model.Change{{Name: name, Definition: start.Definition(name)}})
 	}
 	s.later = revisions
+}
+
+// startIn returns the old history as it stood before the earliest of the survey's statements that it has.
+// One that it lacks changed nothing or came later, unless it is older than the history.
+func (s *survey) startIn(old *History, read change.Position) (start catalog, found bool) {
+	recorded := old.places(read)
+	start = catalog{old, read}
+	for i, statement := range s.statements {
+		places := recorded[statement.fingerprint()]
+		// The same text may run twice in a second. The survey has both, if it began before that second.
+		if len(places) > 1 && statement.Time <= s.from.Time || i == 0 && len(places) == 0 && statement.Time <= old.since() {
+			return start, false
+		}
+		for place := range places {
+			if before := old.before(place); before.at.Compare(start.at) < 0 {
+				start = before
+			}
+		}
+	}
+	return start, true
 }
 
 func sameColumns(a, b *model.Definition) bool {
@@ -92,14 +105,19 @@ func (o *overlay) Tables(schema string) []model.Name {
 	return slices.Collect(maps.Keys(tables))
 }
 
-// placesOf lists where a statement was recorded, up to a position.
-func (h *History) placesOf(fingerprint string, upTo change.Position) (places []change.Position) {
+// places says by fingerprint where statements were recorded, up to a position.
+func (h *History) places(upTo change.Position) map[string]map[change.Position]bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	places := map[string]map[change.Position]bool{}
 	for _, r := range h.all() {
-		if r.Statement == fingerprint && r.At.Compare(h.start) > 0 && r.At.Compare(upTo) <= 0 && !slices.Contains(places, r.At) {
-			places = append(places, r.At)
+		if r.At.Compare(h.start) <= 0 || r.At.Compare(upTo) > 0 {
+			continue
 		}
+		if places[r.Statement] == nil {
+			places[r.Statement] = map[change.Position]bool{}
+		}
+		places[r.Statement][r.At] = true
 	}
 	return places
 }

@@ -175,11 +175,15 @@ func promote(t *testing.T, replica, primary *mysqld.Server) {
 }
 
 // A failover's changes are in three parts, each with DDL that cannot be undone.
+// In the first, all within one second, some statements change nothing and some run twice.
 var (
 	readFromPrimary = changeScript{
-		`USE shop; SET timestamp = UNIX_TIMESTAMP(); INSERT INTO gone VALUES (1); DROP TABLE gone; INSERT INTO w VALUES ('a1', 'b1', 'c1');
+		`USE shop; SET timestamp = UNIX_TIMESTAMP();
+		INSERT INTO same VALUES ('a0', 'b0'); ALTER TABLE same MODIFY a CHAR(2) FIRST; ALTER TABLE same MODIFY b CHAR(2) FIRST; ALTER TABLE same MODIFY a CHAR(2) FIRST;
+		INSERT INTO u VALUES (1); CREATE TABLE twin LIKE u; RENAME TABLE u TO old, twin TO u; DROP TABLE old;
+		INSERT INTO gone VALUES (1); DROP TABLE gone; INSERT INTO w VALUES ('a1', 'b1', 'c1');
 		ALTER TABLE w DROP a; INSERT INTO w VALUES ('b2', 'c2'); ALTER TABLE w ADD a CHAR(2); ALTER TABLE w DROP a`,
-		[]string{"INSERT shop.gone id=1", "INSERT shop.w a=a1 b=b1 c=c1", "INSERT shop.w b=b2 c=c2"},
+		[]string{"INSERT shop.same a=a0 b=b0", "INSERT shop.u id=1", "INSERT shop.gone id=1", "INSERT shop.w a=a1 b=b1 c=c1", "INSERT shop.w b=b2 c=c2"},
 	}
 	unreadOnPrimary = changeScript{
 		"USE shop; INSERT INTO w VALUES ('b3', 'c3'); ALTER TABLE w MODIFY c CHAR(2) FIRST; INSERT INTO w VALUES ('c4', 'b4')",
@@ -210,7 +214,8 @@ func TestFailover(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			primary, replica := replicated(t, c.gtid)
-			must(t, primary.Exec("CREATE TABLE shop.gone (id INT); CREATE TABLE shop.w (a CHAR(2), b CHAR(2), c CHAR(2))"))
+			must(t, primary.Exec("CREATE TABLE shop.gone (id INT); CREATE TABLE shop.same (a CHAR(2), b CHAR(2));"+
+				"CREATE TABLE shop.w (a CHAR(2), b CHAR(2), c CHAR(2))"))
 			link := relay.ForTest(t, primary.Addr)
 			settings := []string{rowsOnly, fmt.Sprint("canal.instance.gtidon=", c.gtid), fmt.Sprint("canal.instance.fallbackIntervalInSeconds=", fallback)}
 			if c.standby {
