@@ -224,7 +224,7 @@ func (w *world) write() (stop func()) {
 	}
 }
 
-var fatality = regexp.MustCompile(`.*(halted: |panic|fatal error).*`)
+var fatality = regexp.MustCompile(`.*(halted: |panic|fatal error|DATA RACE).*`)
 
 // await gives up at once on a stream that has gone wrong, and soon on a server that has.
 func (w *world) await(ready func() error) {
