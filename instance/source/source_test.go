@@ -19,7 +19,14 @@ func must(t *testing.T, err error) {
 
 // A server that is told to end a dump signs off just as it does at the end of its binlog.
 func TestScanTellsTheEndFromAnInterruption(t *testing.T) {
-	db := mysqld.ForTest(t, mysqld.Options{Flags: mysqld.ReplicaFlags(mysqld.Default(), 1, true)})
+	for _, version := range mysqld.Versions() {
+		t.Run(string(version), func(t *testing.T) {
+			testScan(t, mysqld.ForTest(t, mysqld.Options{Version: version, Flags: mysqld.ReplicaFlags(version, 1, true)}))
+		})
+	}
+}
+
+func testScan(t *testing.T, db *mysqld.Server) {
 	server, err := Identify(t.Context(), Options{Address: db.Addr, User: mysqld.User, Password: mysqld.Password, Timeout: 30 * time.Second, ByGTID: true})
 	must(t, err)
 	start, err := server.End(t.Context())

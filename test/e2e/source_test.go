@@ -29,6 +29,13 @@ func reading(addr string, settings ...string) rig.Options {
 	return rig.Options{Destinations: []rig.Destination{{Name: "example", Source: addr, Settings: settings}}}
 }
 
+// bulkShop is the shop with GTIDs on, and with the tables that insertBulk needs.
+func bulkShop(t *testing.T, version mysqld.Version, flags ...string) *mysqld.Server {
+	db := database(t, mysqld.Options{Version: version, Flags: append(mysqld.ReplicaFlags(version, 1, true), flags...)})
+	must(t, db.Exec(createShop+";"+createBulk+";"+createDigits))
+	return db
+}
+
 // insertBulk writes one transaction of up to 10,000 rows, numbered from 0.
 func insertBulk(t *testing.T, db *mysqld.Server, rows, size int) {
 	t.Helper()
@@ -70,99 +77,107 @@ func awaitBackPressure(t *testing.T, server *rig.Server) {
 
 func TestSilentLinkIsGivenUpButAnIdleOneIsNot(t *testing.T) {
 	t.Parallel()
-	db := shop(t)
-	link := relay.ForTest(t, db.Addr)
-	server := rig.ForTest(t, reading(link.Addr, impatient))
-	client := subscribe(t, server, "")
-	insert(t, db, "t", 1)
-	expect(t, client, inserted("t", 1)...)
-	time.Sleep(1500 * time.Millisecond)
-	if lag := metric(t, server, `canal_lag_seconds{destination="example"}`); lag != 0 || strings.Contains(server.Log(), "will reconnect") {
-		t.Fatalf("an idle source was given up, or has a lag of %v", lag)
-	}
+	onServers(t, "", func(t *testing.T, version mysqld.Version) {
+		db := bulkShop(t, version)
+		link := relay.ForTest(t, db.Addr)
+		server := rig.ForTest(t, reading(link.Addr, impatient))
+		client := subscribe(t, server, "")
+		insert(t, db, "t", 1)
+		expect(t, client, inserted("t", 1)...)
+		time.Sleep(1500 * time.Millisecond)
+		if lag := metric(t, server, `canal_lag_seconds{destination="example"}`); lag != 0 || strings.Contains(server.Log(), "will reconnect") {
+			t.Fatalf("an idle source was given up, or has a lag of %v", lag)
+		}
 
-	resume := link.Stall()
-	insert(t, db, "t", 2)
-	awaitLog(t, server, "silent for 1s")
-	expectReport(t, server, http.StatusServiceUnavailable, "no answer in 1s")
-	resume()
-	expect(t, client, inserted("t", 2)...)
+		resume := link.Stall()
+		insert(t, db, "t", 2)
+		awaitLog(t, server, "silent for 1s")
+		expectReport(t, server, http.StatusServiceUnavailable, "no answer in 1s")
+		resume()
+		expect(t, client, inserted("t", 2)...)
+	})
 }
 
 func TestSourceRestarts(t *testing.T) {
 	t.Parallel()
-	db := shop(t)
-	server := rig.ForTest(t, rig.Example(db))
-	client := subscribe(t, server, "")
-	for id, stop := range []func(){func() { must(t, db.Stop()) }, db.Kill} {
-		stop()
-		must(t, db.Restart())
-		insert(t, db, "t", id)
-		expect(t, client, inserted("t", id)...)
-	}
-	if strings.Contains(server.Log(), "will reconnect: EOF") {
-		t.Error("the log does not say why the connection ended")
-	}
+	onServers(t, "", func(t *testing.T, version mysqld.Version) {
+		db := bulkShop(t, version)
+		server := rig.ForTest(t, rig.Example(db))
+		client := subscribe(t, server, "")
+		for id, stop := range []func(){func() { must(t, db.Stop()) }, db.Kill} {
+			stop()
+			must(t, db.Restart())
+			insert(t, db, "t", id)
+			expect(t, client, inserted("t", id)...)
+		}
+		if strings.Contains(server.Log(), "will reconnect: EOF") {
+			t.Error("the log does not say why the connection ended")
+		}
+	})
 }
 
 func TestReconnectInsideATransactionRepeatsNothing(t *testing.T) {
 	t.Parallel()
-	const rows, size = 2000, 10_000 // more than the sockets hold
-	for name, settings := range map[string][]string{"by offset": nil, "by GTID": {byGTID}} {
-		t.Run(name, func(t *testing.T) {
-			db := gtidDatabase(t)
-			must(t, db.Exec(createShop+";"+createBulk+";"+createDigits))
-			link := relay.ForTest(t, db.Addr)
-			server := rig.ForTest(t, reading(link.Addr, append(settings, smallRing)...))
-			client := subscribe(t, server, "")
+	onServers(t, "", func(t *testing.T, version mysqld.Version) {
+		const rows, size = 2000, 10_000 // more than the sockets hold
+		for name, settings := range map[string][]string{"by offset": nil, "by GTID": {byGTID}} {
+			t.Run(name, func(t *testing.T) {
+				db := bulkShop(t, version)
+				link := relay.ForTest(t, db.Addr)
+				server := rig.ForTest(t, reading(link.Addr, append(settings, smallRing)...))
+				client := subscribe(t, server, "")
 
-			link.CutAfter(rows * size / 2)
-			insertBulk(t, db, rows, size)
-			expectBulk(t, client, rows, size)
+				link.CutAfter(rows * size / 2)
+				insertBulk(t, db, rows, size)
+				expectBulk(t, client, rows, size)
 
-			insertBulk(t, db, rows, size)
-			awaitBackPressure(t, server)
-			must(t, db.DisconnectUser())
-			expectBulk(t, client, rows, size)
-			awaitLog(t, server, "(?s)will reconnect.*will reconnect")
-			expectNothing(t, client)
-		})
-	}
+				insertBulk(t, db, rows, size)
+				awaitBackPressure(t, server)
+				must(t, db.DisconnectUser())
+				expectBulk(t, client, rows, size)
+				awaitLog(t, server, "(?s)will reconnect.*will reconnect")
+				expectNothing(t, client)
+			})
+		}
+	})
 }
 
 func TestBackPressureOutlastsTheTimeouts(t *testing.T) {
 	t.Parallel()
-	const rows, size = 2000, 10_000
-	db := database(t, mysqld.Options{Flags: []string{"--net-write-timeout=1"}})
-	must(t, db.Exec(createShop+";"+createBulk+";"+createDigits))
-	server := rig.ForTest(t, rig.Example(db, smallRing, impatient))
-	insertBulk(t, db, rows, size)
-	awaitBackPressure(t, server)
-	time.Sleep(2 * time.Second)
-	if expectBulk(t, subscribe(t, server, ""), rows, size); strings.Contains(server.Log(), "will reconnect") {
-		t.Error("the connection was dropped")
-	}
+	onServers(t, "", func(t *testing.T, version mysqld.Version) {
+		const rows, size = 2000, 10_000
+		db := bulkShop(t, version, "--net-write-timeout=1")
+		server := rig.ForTest(t, rig.Example(db, smallRing, impatient))
+		insertBulk(t, db, rows, size)
+		awaitBackPressure(t, server)
+		time.Sleep(2 * time.Second)
+		if expectBulk(t, subscribe(t, server, ""), rows, size); strings.Contains(server.Log(), "will reconnect") {
+			t.Error("the connection was dropped")
+		}
+	})
 }
 
 func TestReplicaIDClashEnds(t *testing.T) {
 	t.Parallel()
-	db := shop(t)
-	options := rig.Example(db, "canal.instance.mysql.slaveId=1234")
-	servers := []*rig.Server{rig.ForTest(t, options), rig.ForTest(t, options)}
-	awaitLog(t, servers[0], "another replica connected with our id")
-	insert(t, db, "t", 1)
-	for _, server := range servers {
-		expect(t, subscribe(t, server, ""), inserted("t", 1)...)
-	}
-	if strings.Contains(servers[1].Log(), "WARN") {
-		t.Error("the second was evicted in its turn")
-	}
+	onServers(t, "", func(t *testing.T, version mysqld.Version) {
+		db := bulkShop(t, version)
+		options := rig.Example(db, "canal.instance.mysql.slaveId=1234")
+		servers := []*rig.Server{rig.ForTest(t, options), rig.ForTest(t, options)}
+		awaitLog(t, servers[0], "another replica connected with our id")
+		insert(t, db, "t", 1)
+		for _, server := range servers {
+			expect(t, subscribe(t, server, ""), inserted("t", 1)...)
+		}
+		if strings.Contains(servers[1].Log(), "WARN") {
+			t.Error("the second was evicted in its turn")
+		}
+	})
 }
 
 // replicated returns a primary with the shop, and its replica, whose files and offsets differ.
-func replicated(t *testing.T, gtid bool, replicaFlags ...string) (primary, replica *mysqld.Server) {
-	primary = mysqld.ForTest(t, mysqld.Options{Flags: mysqld.ReplicaFlags(mysqld.Default(), 1, gtid)})
-	replica = mysqld.ForTest(t, mysqld.Options{Flags: append(mysqld.ReplicaFlags(mysqld.Default(), 2, gtid), replicaFlags...)})
+func replicated(t *testing.T, version mysqld.Version, gtid bool, replicaFlags ...string) (primary, replica *mysqld.Server) {
+	primary = mysqld.ForTest(t, mysqld.Options{Version: version, Flags: mysqld.ReplicaFlags(version, 1, gtid)})
+	replica = mysqld.ForTest(t, mysqld.Options{Version: version, Flags: append(mysqld.ReplicaFlags(version, 2, gtid), replicaFlags...)})
 	must(t, replica.Exec("FLUSH BINARY LOGS; FLUSH BINARY LOGS"))
 	must(t, replica.Follow(primary))
 	must(t, primary.Exec(createShop))
@@ -201,113 +216,121 @@ type changeScript struct {
 }
 
 func TestFailover(t *testing.T) {
-	const fallback = 2
-	standby := []string{
-		"canal.instance.detecting.enable=true", "canal.instance.detecting.heartbeatHaEnable=true",
-		"canal.instance.detecting.interval.time=1", "canal.instance.detecting.retry.threshold=1",
-	}
-	for name, c := range map[string]struct{ gtid, standby bool }{
-		"by GTID":              {gtid: true},
-		"by time":              {},
-		"to a standby by time": {standby: true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			primary, replica := replicated(t, c.gtid)
-			must(t, primary.Exec("CREATE TABLE shop.gone (id INT); CREATE TABLE shop.same (a CHAR(2), b CHAR(2));"+
-				"CREATE TABLE shop.w (a CHAR(2), b CHAR(2), c CHAR(2))"))
-			link := relay.ForTest(t, primary.Addr)
-			settings := []string{rowsOnly, fmt.Sprint("canal.instance.gtidon=", c.gtid), fmt.Sprint("canal.instance.fallbackIntervalInSeconds=", fallback)}
-			if c.standby {
-				settings = append(slices.Concat(settings, standby), "canal.instance.standby.address="+replica.Addr)
-			}
-			server := rig.ForTest(t, reading(link.Addr, settings...))
-			client := subscribe(t, server, "")
-			want := slices.Concat(unreadOnPrimary.rows, onlyOnReplica.rows)
-			if !c.gtid {
-				want = slices.Concat(readFromPrimary.rows, want)
-				time.Sleep((fallback + 1) * time.Second) // the window then begins after the first start
-			}
-			must(t, primary.Exec(readFromPrimary.sql))
-			expect(t, client, readFromPrimary.rows...)
+	t.Parallel()
+	onServers(t, "", func(t *testing.T, version mysqld.Version) {
+		const fallback = 2
+		standby := []string{
+			"canal.instance.detecting.enable=true", "canal.instance.detecting.heartbeatHaEnable=true",
+			"canal.instance.detecting.interval.time=1", "canal.instance.detecting.retry.threshold=1",
+		}
+		for name, c := range map[string]struct{ gtid, standby bool }{
+			"by GTID":              {gtid: true},
+			"by time":              {},
+			"to a standby by time": {standby: true},
+		} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				primary, replica := replicated(t, version, c.gtid)
+				must(t, primary.Exec("CREATE TABLE shop.gone (id INT); CREATE TABLE shop.same (a CHAR(2), b CHAR(2));"+
+					"CREATE TABLE shop.w (a CHAR(2), b CHAR(2), c CHAR(2))"))
+				link := relay.ForTest(t, primary.Addr)
+				settings := []string{rowsOnly, fmt.Sprint("canal.instance.gtidon=", c.gtid), fmt.Sprint("canal.instance.fallbackIntervalInSeconds=", fallback)}
+				if c.standby {
+					settings = append(slices.Concat(settings, standby), "canal.instance.standby.address="+replica.Addr)
+				}
+				server := rig.ForTest(t, reading(link.Addr, settings...))
+				client := subscribe(t, server, "")
+				want := slices.Concat(unreadOnPrimary.rows, onlyOnReplica.rows)
+				if !c.gtid {
+					want = slices.Concat(readFromPrimary.rows, want)
+					time.Sleep((fallback + 1) * time.Second) // the window then begins after the first start
+				}
+				must(t, primary.Exec(readFromPrimary.sql))
+				expect(t, client, readFromPrimary.rows...)
 
-			resume := link.Stall()
-			must(t, primary.Exec(unreadOnPrimary.sql))
-			promote(t, replica, primary)
-			must(t, replica.Exec(onlyOnReplica.sql))
-			if !c.standby {
-				link.Repoint(replica.Addr)
-				resume()
-			}
-			expect(t, client, want...)
-			expectNothing(t, client)
+				resume := link.Stall()
+				must(t, primary.Exec(unreadOnPrimary.sql))
+				promote(t, replica, primary)
+				must(t, replica.Exec(onlyOnReplica.sql))
+				if !c.standby {
+					link.Repoint(replica.Addr)
+					resume()
+				}
+				expect(t, client, want...)
+				expectNothing(t, client)
 
-			if c.standby { // the old primary is back, and must not be returned to
-				resume()
-			}
-			must(t, server.Restart())
-			insert(t, replica, "t", 6)
-			expect(t, subscribe(t, server, ""), inserted("t", 6)...)
-		})
-	}
+				if c.standby { // the old primary is back, and must not be returned to
+					resume()
+				}
+				must(t, server.Restart())
+				insert(t, replica, "t", 6)
+				expect(t, subscribe(t, server, ""), inserted("t", 6)...)
+			})
+		}
+	})
 }
 
 func TestFailoverDuringAReplayGoesNoFurtherBack(t *testing.T) {
 	t.Parallel()
-	primary, replica := replicated(t, false)
-	must(t, primary.Exec("CREATE TABLE shop.w (a CHAR(2), b CHAR(2))"))
-	link := relay.ForTest(t, primary.Addr)
-	server := rig.ForTest(t, reading(link.Addr, rowsOnly, withoutText, "canal.instance.fallbackIntervalInSeconds=60"))
-	client := subscribe(t, server, "")
-	now := time.Now().Unix()
-	must(t, primary.Exec(fmt.Sprintf(`SET timestamp = %d; INSERT INTO shop.w VALUES ('a1', 'b1'); ALTER TABLE shop.w DROP a;
+	onServers(t, "", func(t *testing.T, version mysqld.Version) {
+		primary, replica := replicated(t, version, false)
+		must(t, primary.Exec("CREATE TABLE shop.w (a CHAR(2), b CHAR(2))"))
+		link := relay.ForTest(t, primary.Addr)
+		server := rig.ForTest(t, reading(link.Addr, rowsOnly, withoutText, "canal.instance.fallbackIntervalInSeconds=60"))
+		client := subscribe(t, server, "")
+		now := time.Now().Unix()
+		must(t, primary.Exec(fmt.Sprintf(`SET timestamp = %d; INSERT INTO shop.w VALUES ('a1', 'b1'); ALTER TABLE shop.w DROP a;
 		SET timestamp = %d; INSERT INTO shop.w VALUES ('b2'); ALTER TABLE shop.w DROP b, ADD c CHAR(2);
 		SET timestamp = %d; INSERT INTO shop.w VALUES ('c3')`, now+100, now+130, now+180)))
-	expect(t, client, "INSERT shop.w a=a1 b=b1", "INSERT shop.w b=b2", "INSERT shop.w c=c3")
-	promote(t, replica, primary)
-	expectNothing(t, client)
-	link.Repoint(replica.Addr)
-	_, err := client.Get(0, rig.WaitForever) // the replay has begun, and none of it is acked
-	must(t, err)
-	must(t, server.Stop())
+		expect(t, client, "INSERT shop.w a=a1 b=b1", "INSERT shop.w b=b2", "INSERT shop.w c=c3")
+		promote(t, replica, primary)
+		expectNothing(t, client)
+		link.Repoint(replica.Addr)
+		_, err := client.Get(0, rig.WaitForever) // the replay has begun, and none of it is acked
+		must(t, err)
+		must(t, server.Stop())
 
-	link.Repoint(primary.Addr)
-	must(t, server.Start())
-	expect(t, subscribe(t, server, ""), "INSERT shop.w b=b2", "INSERT shop.w c=c3")
+		link.Repoint(primary.Addr)
+		must(t, server.Start())
+		expect(t, subscribe(t, server, ""), "INSERT shop.w b=b2", "INSERT shop.w c=c3")
+	})
 }
 
 func TestFailoverHaltsAtAReplicaThatLacksTheBinlog(t *testing.T) {
-	for name, c := range map[string]struct {
-		flags []string
-		purge bool
-		// causes are by offset and by GTID.
-		causes [2]string
-	}{
-		"it starts too late":           {purge: true, causes: [2]string{"but the oldest file", "need everything after"}},
-		"it logs only its own changes": {flags: []string{"--log-slave-updates=OFF"}, causes: [2]string{"log_replica_updates", "need everything after"}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			primary, replica := replicated(t, true, c.flags...)
-			link := relay.ForTest(t, primary.Addr)
-			time.Sleep(time.Second) // the binlog's clock has whole seconds
-			const noFallback = "canal.instance.fallbackIntervalInSeconds=0"
-			servers := []*rig.Server{rig.ForTest(t, reading(link.Addr, noFallback)), rig.ForTest(t, reading(link.Addr, byGTID))}
-			resume := link.Stall()
-			insert(t, primary, "t", 1)
-			if promote(t, replica, primary); c.purge {
-				time.Sleep(time.Second)
-				purgeAll(t, replica)
-			}
-			insert(t, replica, "t", 2)
-			link.Repoint(replica.Addr)
-			resume()
-			for i, server := range servers {
-				awaitLog(t, server, "halted: .*"+c.causes[i])
-				expectNothing(t, subscribe(t, server, ""))
-			}
-		})
-	}
+	t.Parallel()
+	onServers(t, "", func(t *testing.T, version mysqld.Version) {
+		for name, c := range map[string]struct {
+			flags []string
+			purge bool
+			// causes are by offset and by GTID.
+			causes [2]string
+		}{
+			"it starts too late":           {purge: true, causes: [2]string{"but the oldest file", "need everything after"}},
+			"it logs only its own changes": {flags: []string{"--log-slave-updates=OFF"}, causes: [2]string{"log_replica_updates", "need everything after"}},
+		} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				primary, replica := replicated(t, version, true, c.flags...)
+				link := relay.ForTest(t, primary.Addr)
+				time.Sleep(time.Second) // the binlog's clock has whole seconds
+				const noFallback = "canal.instance.fallbackIntervalInSeconds=0"
+				servers := []*rig.Server{rig.ForTest(t, reading(link.Addr, noFallback)), rig.ForTest(t, reading(link.Addr, byGTID))}
+				resume := link.Stall()
+				insert(t, primary, "t", 1)
+				if promote(t, replica, primary); c.purge {
+					time.Sleep(time.Second)
+					purgeAll(t, replica)
+				}
+				insert(t, replica, "t", 2)
+				link.Repoint(replica.Addr)
+				resume()
+				for i, server := range servers {
+					awaitLog(t, server, "halted: .*"+c.causes[i])
+					expectNothing(t, subscribe(t, server, ""))
+				}
+			})
+		}
+	})
 }
 
 var heavy = flag.Bool("heavy", false, "also run the tests that need gigabytes")
