@@ -12,10 +12,10 @@ import (
 
 const (
 	// A chunk aims at this size and time. It is held in memory, so that a slow consumer never keeps a SELECT open.
-	chunkSize = 2 << 20
+	chunkSize = 4 << 20
 	chunkTime = 100 * time.Millisecond
 	// largestChunk cuts short one whose rows turn out to be large.
-	largestChunk = 3 * chunkSize
+	largestChunk = 2 * chunkSize
 	// pieceSize is about the size of one event.
 	pieceSize = 16 << 10
 	// conditionTime is how long the server may look for rows that meet a condition, while live changes wait.

@@ -89,8 +89,7 @@ func (c *copying) fill(ctx context.Context, server *source.Server, t *table, que
 func (c *copying) close() {
 	if c != nil {
 		c.cancel()
-		for range c.outcome { //nolint:revive // waits for the goroutine
-		}
+		<-c.outcome // which is closed after its one value
 		c.file.Close()
 	}
 }

@@ -15,7 +15,8 @@ func (s *Server) CommittedEnd(ctx context.Context) (change.Position, error) {
 	const patience = 15 * time.Second
 	return withConn(ctx, s, func(c *conn) (change.Position, error) {
 		end, err := c.end()
-		for began, visible := time.Now(), (change.Position{}); err == nil && time.Since(began) < patience; time.Sleep(10 * time.Millisecond) {
+		for began := time.Now(); err == nil && time.Since(began) < patience; time.Sleep(10 * time.Millisecond) {
+			var visible change.Position
 			if visible, err = s.visible(ctx, c, end); visible.File != "" {
 				break
 			}

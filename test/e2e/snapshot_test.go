@@ -183,8 +183,7 @@ func TestSnapshotListAndCancel(t *testing.T) {
 	mustMention(t, lines[2], second, `d\.b`)
 
 	must(t, s.db.Exec("INSERT INTO d.fence VALUES (1)"))
-	for !slices.Contains(s.atLeast(1), "INSERT d.fence n=1") { //nolint:revive // live changes pass the snapshot
-	}
+	eventually(t, "a live change has passed the snapshot", func() bool { return slices.Contains(s.atLeast(1), "INSERT d.fence n=1") })
 	s.command("--cancel", strings.Fields(lines[1])[0])
 	if rest := s.rest(); len(rest) > 400 || rest[len(rest)-1] != "INSERT d.b id=1" {
 		t.Errorf("after the cancel came %q", rest)
