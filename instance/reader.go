@@ -73,7 +73,8 @@ func (r *reader) follow(ctx context.Context) {
 	retry.While(ctx, func() (again bool) {
 		before := r.stream.Written()
 		err := r.read(ctx, target)
-		return ctx.Err() == nil && r.recover(err) && r.stream.Written() == before
+		after := r.stream.Written()
+		return ctx.Err() == nil && r.recover(err) && after.Boundary == before.Boundary && after.Step == before.Step
 	})
 }
 

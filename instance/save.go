@@ -86,6 +86,7 @@ func (in *Instance) write() error {
 	if err != nil {
 		return fmt.Errorf("save the cursors: %w; until that works, a restart repeats all that was acked since the last save", err)
 	}
+	in.archive.Release(cursorsOf(in.saver.saved), cursorsOf(records))
 	in.saver.saved = records
 	return nil
 }

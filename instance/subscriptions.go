@@ -140,7 +140,7 @@ func (in *Instance) Subscribe(client meta.ClientID, tables string) error {
 		}
 		refiltered := cmp.Or(next.record.Filter, configured) != cmp.Or(s.record.Filter, configured)
 		if refiltered {
-			in.options.Log.Info("the client's filter is now in force", "client", client, "filter", tables, "configured", configured)
+			in.options.Log.Info("the client's filter is now in force", "client", client, "filter", fmt.Sprintf("%.1000s", tables), "configured", configured)
 		}
 		return in.update(s, next, refiltered || s.undecided || s.record.State == meta.Unsubscribed)
 	})

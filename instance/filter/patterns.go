@@ -37,7 +37,7 @@ func compile(pieces []string) (*Patterns, error) {
 
 // compileExact reads an expression that minds case, and may match any part of a name.
 func compileExact(text string) (*Patterns, error) {
-	expression, err := regexp2.Compile(text)
+	expression, err := regexp2.Compile(text, regexp2.OptionMaxBacktrackingStackSize(100_000+10*len(text))) // each name in a list takes room
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a regular expression: %w", text, err)
 	}

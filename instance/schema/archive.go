@@ -120,3 +120,15 @@ func (a *Archive) Save(cursors []change.Checkpoint) error {
 	}
 	return nil
 }
+
+// Release removes the histories that cursors have left. Call it once the new cursors are saved.
+func (a *Archive) Release(former, cursors []change.Checkpoint) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, left := range former {
+		if _, found := a.open[left.History]; found && !slices.ContainsFunc(cursors, func(c change.Checkpoint) bool { return c.History == left.History }) {
+			delete(a.open, left.History)
+			_ = a.files.Remove(journalName(left.History)) // or it goes when the archive is next opened
+		}
+	}
+}

@@ -76,6 +76,8 @@ func (t *Tracker) carryOn(ctx context.Context, known *History, at *change.Checkp
 	case at.Source == previous.Source && at.File != "" && t.server.NotAfter(*at, previous) &&
 		(at.Position == previous.Position || known.covers(at.Boundary, t.server.Contains)):
 		t.history = known
+	case at.Source == previous.Source && at.Boundary == previous.Boundary: // still only a GTID set
+		t.history = known
 	case at.GTID != "" && at.GTID == previous.GTID:
 		// The same transactions in another binlog: the same definitions, at other positions.
 		t.history = t.Archive.create(change.Boundary{GTID: at.GTID, Time: at.Time}, known.inForceAt(previous.Position))

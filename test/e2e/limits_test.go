@@ -256,7 +256,7 @@ func testSubscriptions(t *testing.T, _ *mysqld.Server, server *rig.Server) {
 }
 
 func testFilterLimits(t *testing.T, db *mysqld.Server, server *rig.Server) {
-	const limit, names = 256 << 10, 10_000
+	const limit, names = 256 << 10, 20_000
 	client := subscribe(t, server, "")
 	expectRefused(t, client.Subscribe(strings.Repeat("x", limit+1)), "the limit is 262144")
 	expectRefused(t, client.Subscribe("shop.(t"), "is not a regular expression")

@@ -221,8 +221,8 @@ func TestAHaltShowsInHealthAndMetrics(t *testing.T) {
 	expectPage(t, server, "/readyz", true, "ready")
 
 	must(t, errors.Join(server.Stop(), os.WriteFile(metaPath(server), []byte("{"), 0o600), server.Start()))
-	awaitLog(t, server, "cannot start")
-	expectState(t, server, "example", "halted", false)
+	awaitLog(t, server, "meta.dat cannot be read")
+	expectState(t, server, "example", "halted", true)
 }
 
 func TestAStandbyIsHealthy(t *testing.T) {
