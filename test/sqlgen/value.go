@@ -51,7 +51,11 @@ func (g *Generator) value(c model.Column) string {
 	case "inet4":
 		return fmt.Sprintf("x'%x'", g.bytes(4))
 	case "uuid", "inet6":
-		return fmt.Sprintf("x'%x'", g.bytes(16))
+		b := g.bytes(16)
+		if c.Type == "uuid" && c.Key { // MariaDB orders UUIDs consistently only if they have a standard version and variant
+			b[6], b[8] = (1+b[6]>>5)<<4|b[6]&15, b[8]&63|128
+		}
+		return fmt.Sprintf("x'%x'", b)
 	}
 	length := g.rand.IntN(pick(g, 4, 20, 20, 20, 300) + 1)
 	switch {
