@@ -61,6 +61,9 @@ func (c *cutter) add(values [][]byte) (err error) {
 	}
 	for i, part := range c.key {
 		c.lastKey[i] = append(c.lastKey[i][:0], values[part.Column]...)
+		if c.definition.Columns[part.Column].Type == "uuid" && !isOrderedUUID(c.lastKey[i]) {
+			c.disordered = true
+		}
 	}
 	if c.pending = true; c.flagged && string(values[len(values)-1]) != "1" {
 		return nil

@@ -45,10 +45,12 @@ func (s *step) run() error {
 	switch {
 	case err != nil || !verdict.Passes():
 		s.fail(name, cmp.Or(err, errors.New("the filter no longer passes it")))
-	case s.table != nil && s.table.exhausted: // and nothing that the last chunk ran ahead of has upset it
-		s.finishTable()
-	default:
+	case s.table == nil || !s.table.exhausted:
 		return s.nextChunk(name)
+	case s.table.disordered:
+		s.fail(name, errDisordered)
+	default: // only now has the stream passed all that the last chunk ran ahead of
+		s.finishTable()
 	}
 	return nil
 }

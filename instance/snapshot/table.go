@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -26,6 +27,8 @@ type table struct {
 	limit int
 	// scanning is set once the condition has proved too slow as a WHERE. It is then selected as one more value.
 	scanning bool
+	// disordered is set once a key has been seen that the server cannot be trusted to order.
+	disordered bool
 	// exhausted is set once the last row has been read.
 	exhausted bool
 	// copy is the whole of a table that has no key.
@@ -129,6 +132,15 @@ func beyond(c *change.Column, descending bool, literal string) string {
 // isSorted reports whether the server must go through the whole table for each chunk.
 func (t *table) isSorted() bool {
 	return slices.ContainsFunc(t.key, func(part live.KeyPart) bool { return part.Unordered })
+}
+
+var errDisordered = errors.New("its key has UUIDs that are not of versions 1 to 7, which MariaDB orders inconsistently, so rows may be missing; compare the counts")
+
+// isOrderedUUID also accepts those that are zero where the version and variant belong.
+func isOrderedUUID(text []byte) bool {
+	const version, variant = 14, 19
+	return len(text) == 36 && (text[version]-'1' < 7 && strings.IndexByte("89ab", text[variant]) >= 0 ||
+		string(text[version:version+2]) == "00" && string(text[variant:variant+2]) == "00")
 }
 
 // literals spells a key, given the text of each part, as SQL that compares with its columns as the index does.

@@ -248,7 +248,7 @@ func TestSnapshotUpsets(t *testing.T) {
 		"dropped":            {"DROP TABLE b", idRows("c", 1, 1), "d.b is incomplete: the table is gone"},
 		"swapped":            {numbered("_b", keyed, 3) + "RENAME TABLE b TO _old, _b TO b", append(idRows("b", 1, 3), idRows("c", 1, 1)...), "done"},
 		"renamed backwards":  {"DROP TABLE a; RENAME TABLE c TO a", append(idRows("b", 20, 20), idRows("a", 1, 1)...), "done"},
-		"renumbered":         {"ALTER TABLE b DROP id, ADD id INT AUTO_INCREMENT PRIMARY KEY, ADD x INT; ALTER TABLE b DROP x", append(idRows("b", 1, 20), idRows("c", 1, 1)...), "done"},
+		"retyped and back":   {"ALTER TABLE b MODIFY id BIGINT NOT NULL; ALTER TABLE b MODIFY id INT NOT NULL", append(idRows("b", 1, 20), idRows("c", 1, 1)...), "done"},
 		"commented":          {"ALTER TABLE b COMMENT 'x', ADD INDEX (id)", idRows("c", 1, 1), "done: 22 rows"},
 		"moved without rest": {"SET binlog_row_image = MINIMAL; UPDATE b SET id = 0 WHERE id = 20", append(idRows("b", 0, 19), idRows("c", 1, 1)...), "done"},
 	} {
@@ -262,6 +262,26 @@ func TestSnapshotUpsets(t *testing.T) {
 			sameRows(t, got[max(len(got)-len(c.want), 0):], c.want...)
 			mustMention(t, outcome(), c.outcome)
 		})
+	}
+}
+
+func TestSnapshotDoesNotVouchForKeysThatTheServerMisorders(t *testing.T) {
+	t.Parallel()
+	onServers(t, "mariadb", func(t *testing.T, version mysqld.Version) {
+		const version8 = "20718200-3100-8020-9035-860000760200"
+		s := snapshottedOn(t, database(t, mysqld.Options{Version: version}), "CREATE TABLE a (id UUID PRIMARY KEY); INSERT INTO a VALUES ('"+version8+"')")
+		outcome := s.watch("d.a")
+		sameRows(t, s.atLeast(1), "INSERT d.a id="+version8)
+		mustMention(t, outcome(), "rows may be missing", "failed=true")
+	})
+}
+
+func TestSnapshotOfRowsLargerThanAChunkOrAPacket(t *testing.T) {
+	s := newSnapshotted(t, numbered("a", keyed+", v LONGTEXT CHARSET ascii", 4)+"UPDATE a SET v = REPEAT('x', IF(id = 2, 17 << 20, id))")
+	s.request("d.a")
+	want := []string{"INSERT d.a id=1 v=x", "INSERT d.a id=2 v=" + strings.Repeat("x", 17<<20), "INSERT d.a id=3 v=xxx", "INSERT d.a id=4 v=xxxx"}
+	if got := s.rest(); !slices.Equal(got, want) {
+		t.Errorf("got %.40q", got)
 	}
 }
 

@@ -52,8 +52,8 @@ func (g *Generator) value(c model.Column) string {
 		return fmt.Sprintf("x'%x'", g.bytes(4))
 	case "uuid", "inet6":
 		b := g.bytes(16)
-		if c.Type == "uuid" && c.Key { // MariaDB orders UUIDs consistently only if they have a standard version and variant
-			b[6], b[8] = (1+b[6]>>5)<<4|b[6]&15, b[8]&63|128
+		if c.Type == "uuid" && c.Key { // MariaDB orders UUIDs consistently only if they are standard, of versions 1 to 7
+			b[6], b[8] = (1+b[6]>>4%7)<<4|b[6]&15, b[8]&63|128
 		}
 		return fmt.Sprintf("x'%x'", b)
 	}
