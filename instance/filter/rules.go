@@ -53,7 +53,7 @@ func parseRules(text string) (rules []rule, err error) {
 }
 
 func unquoted(term string) string {
-	if term != "" && strings.Contains("/`\"'", term[:1]) {
+	if term != "" && strings.ContainsAny(term[:1], "/`\"'") {
 		return term[1 : len(term)-1]
 	}
 	return term

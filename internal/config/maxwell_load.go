@@ -60,7 +60,7 @@ func LoadMaxwell(args, environ []string, home string, ownOptions ...string) (*Ma
 	if err := r.finishServer(); err != nil {
 		return nil, err
 	}
-	m.Server, r.server.listed, r.server.Warnings = &r.server, []string{m.ClientID}, append(warnings, r.warnings...)
+	m.Server, r.server.listed, r.server.Warnings = &r.server, []string{m.ClientID}, slices.Concat(warnings, r.warnings)
 	return m, nil
 }
 

@@ -239,7 +239,12 @@ func (e *Encoder) appendRow(dst []byte) (_ []byte, err error) {
 		if !data.Has(c.index) {
 			continue
 		}
-		if dst, err = e.appendMember(dst, c, data); err != nil {
+		if c.class == number && !data.IsNull(c.index) { // the most common value is spared two calls
+			dst, err = data.AppendText(append(dst, c.name...), c.index)
+		} else {
+			dst, err = e.appendMember(dst, c, data)
+		}
+		if err != nil {
 			return nil, err
 		}
 		if !isUpdate || e.rows.Untouched(c.index) || !before.Has(c.index) {

@@ -25,8 +25,6 @@ const (
 	date
 	binary
 	shape
-
-	// And these may need escapes.
 	text
 	enum
 )
@@ -68,13 +66,18 @@ func (t *Texts) appendJSON(dst []byte, c *column, image *change.Image) (out []by
 		isNull = true
 	case c.class == number:
 		return image.AppendText(dst, c.index)
+	case c.class == text:
+		if out, err = image.AppendText(append(dst, '"'), c.index); err != nil {
+			return dst, err
+		}
+		return append(jsontext.EscapeFrom(out, len(dst)+1), '"'), nil
 	case c.class == set:
 		labels, err := c.chosen(image)
 		return appendStrings(dst, labels), err
 	case c.class < clock:
 		out, isNull, err = t.appendText(dst, c, image)
 	default:
-		if out, isNull, err = t.appendText(append(dst, '"'), c, image); c.class >= text && err == nil {
+		if out, isNull, err = t.appendText(append(dst, '"'), c, image); c.class == enum && err == nil {
 			out = jsontext.EscapeFrom(out, len(dst)+1)
 		}
 		out = append(out, '"')

@@ -64,9 +64,10 @@ func (f *recordFile) expect(records string) {
 	}
 }
 
-func serveMaxwellFormat(t *testing.T, db *mysqld.Server, settings ...string) (*rig.Server, *recordFile) {
+func serveMaxwellFormat(t *testing.T, db *mysqld.Server, settings ...string) *recordFile {
 	file := newRecordFile(t)
-	return rig.ForTest(t, rig.Example(db, append(settings, "canal.serverMode=file", "canal.mq.file="+file.path, "canal.mq.format=maxwell")...)), file
+	rig.ForTest(t, rig.Example(db, append(settings, "canal.serverMode=file", "canal.mq.file="+file.path, "canal.mq.format=maxwell")...))
+	return file
 }
 
 // TestMaxwellRecords runs each case of testdata/maxwell.txt.
@@ -89,7 +90,7 @@ func TestMaxwellRecords(t *testing.T) {
 				setting, script, _ = strings.Cut(script, "\n")
 				settings = append(settings, setting)
 			}
-			_, file := serveMaxwellFormat(t, db, settings...)
+			file := serveMaxwellFormat(t, db, settings...)
 			must(t, db.Exec("USE d;"+script))
 			file.expect(records)
 		})
@@ -141,7 +142,7 @@ func TestMaxwellValues(t *testing.T) {
 	must(t, db.Exec("CREATE DATABASE d CHARSET utf8mb4; CREATE TABLE d.t (id INT PRIMARY KEY"+columns+")"))
 	insertRow := "SET sql_mode = '', time_zone = '+08:00'; INSERT INTO d.t VALUES (1" + values + ")"
 	must(t, db.Exec(insertRow))
-	_, file := serveMaxwellFormat(t, db, "canal.instance.snapshot=initial", "canal.instance.timezone=Asia/Shanghai", "canal.mq.maxwell.output_commit_info=false")
+	file := serveMaxwellFormat(t, db, "canal.instance.snapshot=initial", "canal.instance.timezone=Asia/Shanghai", "canal.mq.maxwell.output_commit_info=false")
 	record := func(kind, data string) string {
 		return `{"database":"d","table":"t","type":"` + kind + `",<ts>,"data":{` + data + "}}\n"
 	}

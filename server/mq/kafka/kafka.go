@@ -131,9 +131,10 @@ func (p *producer) Publish(_ context.Context, messages []mq.Message, _ change.Ma
 			outcome <- err
 		}
 	}
+	now := time.Now() // or the client would ask for each record
 	for i := range messages {
 		m, record := &messages[i], &(*records)[i]
-		record.Topic, record.Partition, record.Key, record.Value = m.Topic, int32(m.Partition), m.Key, m.Value
+		record.Topic, record.Partition, record.Key, record.Value, record.Timestamp = m.Topic, int32(m.Partition), m.Key, m.Value, now
 		for _, h := range m.Headers {
 			record.Headers = append(record.Headers, kgo.RecordHeader{Key: h.Name, Value: h.Value})
 		}
