@@ -89,7 +89,7 @@ func (c *copying) fill(ctx context.Context, server *source.Server, t *table, que
 func (c *copying) close() {
 	if c != nil {
 		c.cancel()
-		<-c.outcome // which is closed after its one value
+		<-c.outcome //nolint:errcheck // only waits for the goroutine
 		c.file.Close()
 	}
 }

@@ -92,7 +92,7 @@ func (t *table) query(after []string, condition string) string {
 			direction = " DESC"
 		}
 		if order = append(order, name+direction); after != nil {
-			alternatives, equalSoFar = append(alternatives, equalSoFar+name+beyond(column, part.Descending, after[i])), equalSoFar+name+" = "+after[i]+" AND "
+			alternatives, equalSoFar = append(alternatives, equalSoFar+beyond(name, column, part.Descending, after[i])), equalSoFar+name+" = "+after[i]+" AND "
 		}
 	}
 	if after != nil {
@@ -109,7 +109,7 @@ func (t *table) query(after []string, condition string) string {
 }
 
 // beyond compares a column with a literal. An ENUM's later values are listed, as servers seek in its index only by equality.
-func beyond(c *change.Column, descending bool, literal string) string {
+func beyond(name string, c *change.Column, descending bool, literal string) string {
 	const longestList = 1000
 	index, _ := strconv.Atoi(literal)
 	first, last, comparison := index+1, strings.Count(c.Declared, "','")+1, " > "
@@ -117,16 +117,17 @@ func beyond(c *change.Column, descending bool, literal string) string {
 		first, last, comparison = 0, index-1, " < "
 	}
 	if c.Type != "enum" || last-first > longestList {
-		return comparison + literal
+		return name + comparison + literal
 	}
 	if first > last {
-		return " IS NULL" // which a key never is
+		// False, but not plainly: left with one equality, the server would sort all the rows that have that value.
+		return name + " = 0 AND " + name + " + 0 < 0"
 	}
 	var list []string
 	for i := first; i <= last; i++ {
 		list = append(list, strconv.Itoa(i))
 	}
-	return " IN (" + strings.Join(list, ", ") + ")"
+	return name + " IN (" + strings.Join(list, ", ") + ")"
 }
 
 // isSorted reports whether the server must go through the whole table for each chunk.
