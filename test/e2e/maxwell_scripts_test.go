@@ -6,10 +6,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/canal-server/canal-server/test/child"
 	"github.com/canal-server/canal-server/test/mysqld"
@@ -115,10 +118,11 @@ func TestMaxwellDaemonAndBootstrap(t *testing.T) {
 	h.killDaemons()
 	insert(t, db, "t", 5)
 	h.succeeds("maxwell", "--daemon", "--config", h.config)
-	eventually(t, "row 5 has come", func() bool {
-		must(t, kafka.published.Count(len(kafka.published.Records)+1))
-		return maxwellOf(t, kafka.published.Records[len(kafka.published.Records)-1].Value).Data.ID == 5
-	})
+	must(t, kafka.published.Until(func(records []*kgo.Record) bool { // the crash may repeat the bootstrap
+		return slices.ContainsFunc(records, func(r *kgo.Record) bool {
+			return strings.Contains(string(r.Value), `"commit":true,"data":{"id":5}`)
+		})
+	}))
 }
 
 const maxwellsPositions = `CREATE DATABASE maxwell;
@@ -166,5 +170,8 @@ func TestMaxwellGoesOnFromMaxwellsGTIDSet(t *testing.T) {
 	latest := executedSet(t, db)
 	must(t, db.Exec("INSERT INTO maxwell.positions VALUES (0, 'gone.000001', 4, '"+delivered+"', 'maxwell')"))
 	_, stdout := installMaxwell(t, db, "gtid_mode=true", "output_gtid_position=true").start()
-	mustMention(t, stdout.next(1)[0], `"gtid":"`+latest[:4], latest[strings.LastIndexByte(latest, '-')+1:]+`","data":{"id":2}`)
+	r := maxwellOf(t, stdout.next(1)[0])
+	if last := strings.LastIndexAny(r.GTID, ":-"); r.Data.ID != 2 || last < 0 || !strings.Contains(latest, r.GTID[:last]) || !strings.Contains(latest, "-"+r.GTID[last+1:]) {
+		t.Errorf("got %+v, with %s executed", r, latest)
+	}
 }

@@ -153,11 +153,11 @@ func TestMaxwellValues(t *testing.T) {
 }
 
 type maxwellRecord struct {
-	Type    string
-	TS, XID int64
-	XOffset *int
-	Commit  bool
-	Data    struct{ ID int }
+	Type, GTID string
+	TS, XID    int64
+	XOffset    *int
+	Commit     bool
+	Data       struct{ ID int }
 }
 
 func maxwellOf[Text string | []byte](t *testing.T, text Text) (r maxwellRecord) {
@@ -197,7 +197,7 @@ func TestMaxwellNumbersALargeTransactionOnceAcrossACrash(t *testing.T) {
 func TestMaxwellKeysTopicsAndPartitions(t *testing.T) {
 	t.Parallel()
 	db := shop(t)
-	must(t, db.Exec("CREATE TABLE shop.orders (a INT, B INT, note TEXT, PRIMARY KEY (B, a)); CREATE TABLE shop.loose (a INT)"))
+	must(t, db.Exec("CREATE TABLE shop.orders (a INT, B INT, note TEXT CHARSET utf8mb4, PRIMARY KEY (B, a)); CREATE TABLE shop.loose (a INT)"))
 	start := startAt(binlogEnd(t, db))
 	must(t, db.Exec("USE shop; INSERT INTO orders VALUES (2, 4, '订单'); INSERT INTO loose VALUES (1); ALTER TABLE loose ADD b INT"))
 	const key, noKey = ` {"database":"shop","table":"orders","pk.b":4,"pk.a":2}`, ` {"database":"shop","table":"loose","_uuid":"?"}`
