@@ -53,13 +53,10 @@ func (s *step) describe(name model.Name) (*table, error) {
 	columns, expressions := make([]change.Column, len(definition.Columns)), make([]string, len(definition.Columns))
 	for i, declared := range definition.Columns {
 		columns[i] = declared.Readable()
-		columns[i].Withheld = !s.Filter.Column(name.Schema, name.Table, declared.Name)
+		columns[i].Withheld = !s.Filter.Column(name.Schema, name.Table, declared.Name) // read all the same: keys, rules and partitions need it
 		expressions[i] = columns[i].PrepareForQuery(model.Quote(declared.Name))
 		if s.Schema.Dialect().MariaDB && (declared.Type == "float" || declared.Type == "double") { // it prints -0 as 0
 			expressions[i] = fmt.Sprintf("IF(%[1]s = 0 AND ATAN2(%[1]s, -1) < 0, '-0', %[1]s)", expressions[i])
-		}
-		if columns[i].Withheld && !slices.ContainsFunc(t.key, func(part live.KeyPart) bool { return part.Column == i }) {
-			expressions[i] = "NULL"
 		}
 	}
 	t.selected = strings.Join(expressions, ", ")

@@ -208,6 +208,12 @@ func TestInitialSnapshotObeysFiltersAndRunsOnce(t *testing.T) {
 	sameRows(t, s.rest())
 }
 
+func TestSnapshotTestsARuleOnAColumnThatItWithholds(t *testing.T) {
+	s := newSnapshotted(t, numbered("a", keyed+", state CHAR(4) DEFAULT 'live'", 3)+"UPDATE a SET state = 'test' WHERE id = 2;",
+		"canal.instance.snapshot=initial", "canal.instance.filter.rules=exclude: d.a.state=test", "canal.instance.filter.black.columns=state")
+	sameRows(t, s.rest(), "INSERT d.a id=1", "INSERT d.a id=3")
+}
+
 func TestSnapshotObeysAFilterThatChangesMeanwhile(t *testing.T) {
 	s := newSnapshotted(t, numbered("a", keyed, 500)+numbered("b", keyed, 1))
 	s.request("d.?", "--rate", "5")
