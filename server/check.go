@@ -177,8 +177,8 @@ func (c checker) filters(ctx context.Context, server *source.Server, options fil
 	var names []string
 	delivered := 0
 	for _, table := range tables {
-		names = append(names, table.Name.String())
-		if verdict, _ := passing.Table(table.Name.Schema, table.Name.Table); verdict.Passes() {
+		names = append(names, table.String())
+		if verdict, _ := passing.Table(table.Schema, table.Table); verdict.Passes() {
 			delivered++
 		}
 	}

@@ -8,16 +8,17 @@ import (
 
 	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/instance/schema/live"
+	"github.com/canal-server/canal-server/instance/schema/model"
 	"github.com/canal-server/canal-server/instance/source"
 )
 
 // Tables lists those that match a request's patterns and pass a filter.
-func Tables(ctx context.Context, server *source.Server, patterns string, passing *filter.Filter) (tables []live.Listed, err error) {
+func Tables(ctx context.Context, server *source.Server, patterns string, passing *filter.Filter) (tables []model.Name, err error) {
 	wanted, err := filter.Compile(patterns)
 	if err != nil {
 		return nil, err
 	}
-	var all []live.Listed
+	var all []model.Name
 	err = server.Query(ctx, func(conn *client.Conn) (err error) {
 		all, err = live.List(conn)
 		return err
@@ -42,7 +43,7 @@ func Tables(ctx context.Context, server *source.Server, patterns string, passing
 }
 
 // Estimate is the server's guess at how many rows tables have.
-func Estimate(ctx context.Context, server *source.Server, tables []live.Listed) (rows int64, err error) {
+func Estimate(ctx context.Context, server *source.Server, tables []model.Name) (rows int64, err error) {
 	err = server.Query(ctx, func(conn *client.Conn) (err error) {
 		rows, err = live.EstimateRows(conn, tables)
 		return err
@@ -52,7 +53,7 @@ func Estimate(ctx context.Context, server *source.Server, tables []live.Listed) 
 
 // CheckCondition makes sure that each table takes a condition, and that it is one whole condition:
 // only that is valid both with and without parentheses.
-func CheckCondition(ctx context.Context, server *source.Server, tables []live.Listed, condition string) error {
+func CheckCondition(ctx context.Context, server *source.Server, tables []model.Name, condition string) error {
 	selector, err := server.NewSelector(ctx)
 	if err != nil {
 		return err

@@ -116,10 +116,7 @@ func (s *step) nextTable() error {
 		if err != nil {
 			return err
 		}
-		s.listed = make([]model.Name, len(tables))
-		for i, table := range tables {
-			s.listed[i] = table.Name
-		}
+		s.listed = append([]model.Name{}, tables...) // not nil, even if empty
 		slices.SortFunc(s.listed, func(a, b model.Name) int { return s.Schema.Fold(a).Compare(s.Schema.Fold(b)) })
 		return s.pause(0) // the list holds only once the stream has shown no rename before it
 	}
