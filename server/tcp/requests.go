@@ -193,8 +193,9 @@ func (s *session) ack(request *canalpb.ClientAck) error {
 }
 
 func (s *session) rollback(request *canalpb.ClientRollback) error {
-	if request.GetBatchId() == 0 && !s.fetched {
-		return nil // clients do this as they connect, before they subscribe
+	if request.GetBatchId() == 0 && !s.fetched { // clients do this as they connect, before they subscribe
+		_, _, _ = s.find(request) // only so that it is counted under its destination
+		return nil
 	}
 	f, err := s.feed(request)
 	switch {
