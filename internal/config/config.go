@@ -57,6 +57,8 @@ type Server struct {
 // Instance holds the settings of one destination.
 type Instance struct {
 	Name string
+	// Subscriptions names the further consumers that the destination declares, each as destination@name.
+	Subscriptions []string
 	// Dir is the destination's directory under conf.
 	Dir string
 	// DataDir is the destination's own state directory. It is empty when cursors are kept in memory.

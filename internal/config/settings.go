@@ -74,7 +74,7 @@ const (
 
 // settings returns the table, with each row's parser aimed at a field of d.
 func (d *draft) settings() []setting {
-	return slices.Concat(d.coreSettings(), d.tlsSettings(&d.tls, "master", "source"), d.portTLSSettings(), d.standbySettings(), d.clusterSettings(), d.mqSettings(), d.maxwellSettings(), d.kafkaSecuritySettings())
+	return slices.Concat(d.coreSettings(), d.tlsSettings(&d.tls, "master", "source"), d.portTLSSettings(), d.standbySettings(), d.subscriptionSettings(), d.clusterSettings(), d.mqSettings(), d.maxwellSettings(), d.kafkaSecuritySettings())
 }
 
 func (d *draft) coreSettings() []setting {

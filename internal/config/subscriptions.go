@@ -1,0 +1,3 @@
+package config
+
+func (d *draft) subscriptionSettings() []setting { return nil }
