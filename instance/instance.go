@@ -13,6 +13,7 @@ import (
 	"github.com/canal-server/canal-server/instance/binlog"
 	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/instance/schema"
+	"github.com/canal-server/canal-server/instance/shared"
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/internal/durable"
 	"github.com/canal-server/canal-server/store/meta"
@@ -25,6 +26,8 @@ type Options struct {
 	Detecting Detecting
 	// ReplicaID is zero when it should be generated.
 	ReplicaID uint32
+	// Dumps is set if other instances read the same source and may share connections with this one.
+	Dumps *shared.Dumps
 	// Fallback is how far to go back in time when the source has become another server.
 	Fallback time.Duration
 	// JumpWhenPurged skips to the end of the binlog in place of halting.
@@ -74,11 +77,13 @@ type Instance struct {
 	mu            sync.Mutex
 	started       bool
 	subscriptions []*subscription
+	// dumps is nil while there is nobody to share a connection with.
+	dumps *shared.Dumps
 }
 
 // Open loads a destination's state. It reads nothing from the source until Start or the first request.
 func Open(options Options) (*Instance, error) {
-	in := &Instance{options: options, health: health{loss: options.Loss}}
+	in := &Instance{options: options, dumps: options.Dumps, health: health{loss: options.Loss}}
 	var err error
 	if in.filter, err = filter.New(options.Filter); err != nil {
 		return nil, err

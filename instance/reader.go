@@ -10,6 +10,7 @@ import (
 	"github.com/canal-server/canal-server/instance/binlog"
 	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/instance/schema"
+	"github.com/canal-server/canal-server/instance/shared"
 	"github.com/canal-server/canal-server/instance/snapshot"
 	"github.com/canal-server/canal-server/instance/source"
 	"github.com/canal-server/canal-server/internal/change"
@@ -24,6 +25,8 @@ type reader struct {
 	filter *filter.Filter
 	meter  *source.Meter
 	log    *slog.Logger
+	// dumps is nil for a reader with a connection to itself, which saves copying each event.
+	dumps *shared.Dumps
 
 	replicaID uint32
 	snapshots []change.SnapshotRequest
@@ -43,9 +46,10 @@ type reader struct {
 // startReader's caller holds mu.
 func (in *Instance) startReader(s *subscription) {
 	r := &reader{in: in, stream: s.stream, filter: s.filter, meter: s.meter, log: in.options.Log, overridden: s.record.Overridden, snapshots: s.record.Snapshots, skips: s.record.Skips}
-	if s == in.subscriptions[0] {
-		r.replicaID = in.options.ReplicaID // two connections with one id would evict each other
+	if in.dumps == nil && len(in.subscriptions) > 1 {
+		in.dumps = new(shared.Dumps)
 	}
+	r.dumps, r.replicaID = in.dumps, in.options.ReplicaID
 	ctx, cancel := context.WithCancel(in.ctx)
 	done := make(chan struct{})
 	r.attempted, r.markAttempted = context.WithCancel(ctx)
@@ -88,6 +92,8 @@ func (r *reader) report(condition Condition) {
 // recover deals with the error that ended a connection.
 func (r *reader) recover(err error) (again bool) {
 	switch {
+	case errors.Is(err, shared.ErrLeftBehind):
+		r.log.Info("will catch up on a binlog connection of its own: " + err.Error())
 	case errors.Is(err, source.ErrPurged) && r.in.options.JumpWhenPurged:
 		r.jump = true
 		r.in.noticeLoss(fmt.Sprintf("the changes after %s are lost: their binlog is gone, and canal.auto.reset.latest.pos.mode allows a jump to its end",
@@ -144,7 +150,7 @@ func (r *reader) read(ctx context.Context, target Source) error {
 	}
 	r.jump, from.Checkpoint = false, at
 
-	dump, err := server.Follow(ctx, at.Boundary, r.replicaID, r.meter)
+	dump, err := r.dump(ctx, server, at.Boundary)
 	if err != nil {
 		return err
 	}
@@ -159,6 +165,23 @@ func (r *reader) read(ctx context.Context, target Source) error {
 	return binlog.Decode(ctx, dump, from, binlog.Options{
 		Content: options.Content, Filter: r.filter, Skips: ahead(r.skips, at), ByGTID: target.ByGTID, SpillDir: options.SpillDir,
 		Schema: tracker, Snapshots: snapshots, Put: r.stream.Put, Notice: r.in.Notice, Log: r.log,
+	})
+}
+
+type dump interface {
+	binlog.Events
+	Close()
+}
+
+func (r *reader) dump(ctx context.Context, server *source.Server, from change.Boundary) (dump, error) {
+	if r.dumps == nil {
+		return server.Follow(ctx, from, r.replicaID, r.meter)
+	}
+	return r.dumps.Follow(ctx, shared.Request{
+		Origin: shared.Origin{Server: server.ID, ByGTID: server.ByGTID()}, From: from, ReplicaID: r.replicaID, Meter: r.meter,
+		Connect: func(ctx context.Context, replicaID uint32) (shared.Dump, error) {
+			return server.Follow(ctx, from, replicaID, new(source.Meter))
+		},
 	})
 }
 

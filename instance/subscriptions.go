@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxSubscriptions bounds the client ids of a destination, as each has a ring and a binlog connection.
+	// maxSubscriptions bounds the client ids of a destination, as each has a ring and may need a binlog connection.
 	maxSubscriptions = 16
 	maxFilterSize    = 256 << 10
 )
@@ -188,8 +188,13 @@ func (in *Instance) claim(client meta.ClientID) (*subscription, error) {
 	earliest := slices.MinFunc(others, func(a, b subscription) int { return a.record.Cursor.CompareAge(b.record.Cursor) })
 	s := in.newSubscription(meta.Record{Client: client, State: meta.Unsubscribed, Cursor: earliest.record.Cursor})
 	in.mu.Lock()
-	defer in.mu.Unlock()
 	in.subscriptions = append(in.subscriptions, s)
+	alone := in.dumps == nil
+	in.mu.Unlock()
+	if first := in.subscriptions[0]; alone { // its next connection can be shared
+		in.stopReader(first)
+		in.resumeReader(first, first.filter)
+	}
 	return s, nil
 }
 

@@ -52,7 +52,7 @@ func Check(ctx context.Context, cfg *config.Server, names []string, report func(
 	}
 	if len(names) == 0 {
 		var err error
-		names, err = cfg.Destinations()
+		names, err = cfg.Names()
 		c.passes("settings", err)
 	}
 	for _, c.name = range names {

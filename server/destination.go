@@ -14,6 +14,7 @@ import (
 
 	"github.com/canal-server/canal-server/instance"
 	"github.com/canal-server/canal-server/instance/filter"
+	"github.com/canal-server/canal-server/instance/shared"
 	"github.com/canal-server/canal-server/internal/config"
 	"github.com/canal-server/canal-server/internal/retry"
 	"github.com/canal-server/canal-server/server/admin"
@@ -28,6 +29,10 @@ type destination struct {
 	settings *config.Instance
 	log      *slog.Logger
 	pump     *mq.Pump // nil for a destination that serves clients
+	// family is the destination's name or, for a named subscription, that of its destination.
+	family string
+	// dumps is nil in a family of one.
+	dumps *shared.Dumps
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -80,7 +85,7 @@ func (d *destination) start(predecessor *destination, node *cluster.Node) {
 		}
 		var candidacy *cluster.Candidacy
 		if node != nil {
-			candidacy = node.Stand(d.settings.Name)
+			candidacy = node.Stand(d.settings.Name, d.family)
 			defer candidacy.Withdraw()
 		}
 		reported := ""
@@ -142,7 +147,8 @@ func (d *destination) standBy(why error) {
 
 // serve fails if the instance cannot be opened, and otherwise runs until ctx ends.
 func (d *destination) serve(ctx context.Context, term *cluster.Term, lease func() error) (err error) {
-	for options := instanceOptions(d.settings, term, d.log); err == nil && ctx.Err() == nil; {
+	options := instanceOptions(d.settings, term, d.log)
+	for options.Dumps = d.dumps; err == nil && ctx.Err() == nil; {
 		err = d.serveOnce(ctx, &options, lease)
 	}
 	return err

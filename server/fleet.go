@@ -7,11 +7,13 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/canal-server/canal-server/instance/shared"
 	"github.com/canal-server/canal-server/internal/config"
 	"github.com/canal-server/canal-server/internal/logs"
 	"github.com/canal-server/canal-server/server/admin"
@@ -29,7 +31,8 @@ type fleet struct {
 	// fingerprints are those of the instance files as they were last read, whether they were valid or not.
 	fingerprints map[string]string
 
-	mu           sync.Mutex
+	mu sync.Mutex
+	// destinations has the named subscriptions too.
 	destinations map[string]*destination
 }
 
@@ -44,20 +47,33 @@ func (f *fleet) load() error {
 		return err
 	}
 	for _, name := range names {
-		if f.destinations[name], err = f.read(name); err != nil {
+		family, err := f.read(name)
+		if err != nil {
 			return err
 		}
+		maps.Copy(f.destinations, family)
 	}
 	return nil
 }
 
-func (f *fleet) read(name string) (*destination, error) {
+// read returns a destination and its named subscriptions.
+func (f *fleet) read(name string) (map[string]*destination, error) {
 	f.fingerprints[name] = f.cfg.Fingerprint(name)
-	settings, err := f.cfg.Instance(name)
+	members, err := f.cfg.Family(name)
 	if err != nil {
 		return nil, err
 	}
-	return newDestination(settings, f.log.With(logs.DestinationKey, name))
+	family, dumps := map[string]*destination{}, new(shared.Dumps)
+	for _, settings := range members {
+		d, err := newDestination(settings, f.log.With(logs.DestinationKey, settings.Name))
+		if err != nil {
+			return nil, err
+		}
+		if d.family, family[settings.Name] = name, d; len(members) > 1 {
+			d.dumps = dumps
+		}
+	}
+	return family, nil
 }
 
 func (f *fleet) all() map[string]*destination {
@@ -140,28 +156,32 @@ func (f *fleet) scan() {
 		if f.fingerprints[name] == f.cfg.Fingerprint(name) {
 			continue
 		}
-		if d, err := f.read(name); err != nil {
+		if family, err := f.read(name); err != nil {
 			f.log.Error("new settings are refused, so nothing changes: "+err.Error(), "name", name)
 		} else {
 			f.log.Info("starting a destination with new settings", "name", name)
-			f.replace(name, d)
+			f.replace(name, family)
 		}
 	}
 }
 
 // replace leaves no moment at which a client is told that a destination which is only restarting does not exist.
-func (f *fleet) replace(name string, next *destination) {
+func (f *fleet) replace(name string, family map[string]*destination) {
+	old := f.all()
+	maps.DeleteFunc(old, func(_ string, d *destination) bool { return d.family != name })
 	f.mu.Lock()
-	old := f.destinations[name]
-	if delete(f.destinations, name); next != nil {
-		f.destinations[name] = next
-		next.start(old, f.node)
+	maps.DeleteFunc(f.destinations, func(_ string, d *destination) bool { return d.family == name })
+	for member, d := range family {
+		f.destinations[member] = d
+		d.start(old[member], f.node)
 	}
 	f.mu.Unlock()
-	if old != nil {
-		old.stop()
-		if err := old.wait(); err != nil {
-			old.log.Error(err.Error())
+	for _, d := range old {
+		d.stop()
+	}
+	for _, d := range old {
+		if err := d.wait(); err != nil {
+			d.log.Error(err.Error())
 		}
 	}
 }
@@ -170,11 +190,14 @@ func (f *fleet) find(name string) (tcp.Destination, error) {
 	f.mu.Lock()
 	d := f.destinations[name]
 	f.mu.Unlock()
+	if d == nil && strings.Contains(name, "@") {
+		return tcp.Destination{}, errors.New("this server has no subscription of that name; declare it in canal.instance.subscriptions")
+	}
 	if d == nil {
 		return tcp.Destination{}, errors.New("this server has no destination of that name")
 	}
 	if d.pump != nil {
-		return tcp.Destination{}, errors.New("it publishes to " + d.settings.Mode + "; give clients a destination of their own")
+		return tcp.Destination{}, errors.New("it publishes to " + d.settings.Mode + "; declare a subscription for clients in canal.instance.subscriptions")
 	}
 	p := d.await()
 	return tcp.Destination{Instance: p.Instance, Batching: batching(d.settings.Buffer), Lease: p.lease, Log: d.log}, p.absence

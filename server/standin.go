@@ -14,7 +14,11 @@ import (
 // StandIn answers commands on a stopped server's state, reading and delivering nothing. It returns the directory of its socket.
 func StandIn(ctx context.Context, cfg *config.Server, name string) (controlDir string, stop func(), err error) {
 	f := newFleet(cfg, slog.New(slog.DiscardHandler))
-	d, err := f.read(name)
+	settings, err := cfg.Instance(name)
+	if err != nil {
+		return "", nil, err
+	}
+	d, err := newDestination(settings, f.log)
 	switch {
 	case err != nil:
 		return "", nil, err

@@ -73,7 +73,7 @@ func findServer(ctx context.Context, confDir string) (cfg *config.Server, contro
 func completeDestinations(confDir *string, few int) cobra.CompletionFunc {
 	return func(_ *cobra.Command, args []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
 		if cfg, err := config.Load(*confDir); err == nil && len(args) < few {
-			names, _ = cfg.Destinations() // there is nowhere to report an error
+			names, _ = cfg.Names() // there is nowhere to report an error
 		}
 		return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(args, name) }), cobra.ShellCompDirectiveNoFileComp
 	}

@@ -1,18 +1,10 @@
 package binlog
 
-import (
-	"bytes"
+import "github.com/canal-server/canal-server/internal/change"
 
-	"github.com/canal-server/canal-server/internal/change"
-)
-
-const (
-	// batchSize is how many bytes of events are handed over at once when more keep coming.
-	// It is also the size from which a transaction is handed over before its end.
-	batchSize = 256 << 10
-	// slabSize is the unit in which row images are allocated.
-	slabSize = 64 << 10
-)
+// batchSize is how many bytes of events are handed over at once when more keep coming.
+// It is also the size from which a transaction is handed over before its end.
+const batchSize = 256 << 10
 
 // outbox gathers events into batches, because a lock for each would cost as much as decoding it.
 type outbox struct {
@@ -28,20 +20,11 @@ type outbox struct {
 	// While waits is set, none of it may be. With keepsLast its latest event stays, as the commit may yet mark that.
 	waits, keepsLast bool
 
-	slab []byte
+	slab change.Slab
 }
 
 // keep copies row images out of the read buffer.
-func (o *outbox) keep(rows []byte) []byte {
-	if len(rows) > slabSize/4 {
-		return bytes.Clone(rows)
-	}
-	if len(rows) > cap(o.slab)-len(o.slab) {
-		o.slab = make([]byte, 0, slabSize)
-	}
-	o.slab = append(o.slab, rows...)
-	return o.slab[len(o.slab)-len(rows) : len(o.slab) : len(o.slab)]
-}
+func (o *outbox) keep(rows []byte) []byte { return o.slab.Keep(rows) }
 
 func (o *outbox) add(event *change.Event) {
 	o.events = append(o.events, *event)

@@ -18,3 +18,9 @@ func (m *Meter) Idle() bool {
 	since := m.waitingSince.Load()
 	return since != nil && time.Since(*since) > longerThanAnyPauseInABacklog
 }
+
+// Wait notes that the reader waits for the source, unless it does already.
+func (m *Meter) Wait(now time.Time) { m.waitingSince.CompareAndSwap(nil, &now) }
+
+// Resume ends the wait.
+func (m *Meter) Resume() { m.waitingSince.Store(nil) }

@@ -128,10 +128,10 @@ func (p *packets) Read(into []byte) (int, error) {
 	if err := p.socket.SetReadDeadline(now.Add(p.timeout)); err != nil {
 		return 0, err
 	}
-	p.meter.waitingSince.CompareAndSwap(nil, &now)
+	p.meter.Wait(now)
 	n, err := p.socket.Read(into)
 	if p.meter.Bytes.Add(int64(n)); err != nil || !isHeartbeat(into[:n]) {
-		p.meter.waitingSince.Store(nil)
+		p.meter.Resume()
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		err = fmt.Errorf("the source has been silent for %s, heartbeats included", p.timeout)

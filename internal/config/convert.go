@@ -58,11 +58,14 @@ func (s *Server) planConversions() ([]Conversion, error) {
 	}
 	files := stack{serverFile}
 	for _, name := range names {
-		file, err := s.readInstanceFile(name)
-		if err != nil {
-			return nil, err
+		for _, stem := range s.instanceStems(name) {
+			file, err := readInstanceLayer(stem)
+			if err != nil {
+				return nil, err
+			}
+			file.overrides = stem != s.instanceStem(name)
+			files = append(files, file)
 		}
-		files = append(files, file)
 	}
 	placeholders, needed := files.placeholders(), files.neededByPlaceholders()
 	destinations := slices.Concat(names, s.listed)
@@ -105,8 +108,8 @@ func (files stack) neededByPlaceholders() map[string]bool {
 // changesSetting reports whether leaving key out of file could change a setting.
 func changesSetting(key string, file, serverFile *layer) bool {
 	s, known := settingByKey(key)
-	if !known {
-		return false
+	if !known || file.overrides {
+		return known
 	}
 	isDefault := func(l *layer) bool {
 		e, written := l.entries[key]

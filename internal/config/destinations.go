@@ -43,18 +43,19 @@ func (s *Server) hasInstanceFile(name string) bool {
 	})
 }
 
-// Fingerprint returns text that changes when the content or the time of the destination's instance file does.
+// Fingerprint returns text that changes when the content or the time of one of the destination's files does.
 func (s *Server) Fingerprint(name string) string {
 	if checkName(name) != nil {
 		return ""
 	}
 	var fingerprint string
-	for _, ext := range extensions {
-		file := s.instanceStem(name) + ext
-		if info, err := os.Stat(file); err == nil {
-			// A file that cannot be read counts as empty until it can.
-			content, _ := os.ReadFile(file)
-			fingerprint += fmt.Sprintf("%s %d %x;", ext, info.ModTime().UnixNano(), sha256.Sum256(content))
+	for _, stem := range s.instanceStems(name) {
+		for _, ext := range extensions {
+			if info, err := os.Stat(stem + ext); err == nil {
+				// A file that cannot be read counts as empty until it can.
+				content, _ := os.ReadFile(stem + ext)
+				fingerprint += fmt.Sprintf("%s %d %x;", info.Name(), info.ModTime().UnixNano(), sha256.Sum256(content))
+			}
 		}
 	}
 	return fingerprint
@@ -62,6 +63,15 @@ func (s *Server) Fingerprint(name string) string {
 
 func (s *Server) instanceStem(name string) string {
 	return filepath.Join(s.Dir, name, instanceStem)
+}
+
+// instanceStems adds those of the subscriptions that have a file.
+func (s *Server) instanceStems(name string) []string {
+	stems := []string{s.instanceStem(name)}
+	for _, subscription := range s.subscriptionFiles(name) {
+		stems = append(stems, s.subscriptionStem(name, subscription))
+	}
+	return stems
 }
 
 // checkName keeps a destination's name from becoming a path.

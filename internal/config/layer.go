@@ -32,6 +32,8 @@ type layer struct {
 	inTOML bool
 	// external layers hold much that is not ours.
 	external bool
+	// overrides marks a subscription's file, in which even a default hides the destination's value.
+	overrides bool
 	// entries holds a setting under its key in the table, and anything else as written.
 	entries  map[string]entry
 	keys     []string

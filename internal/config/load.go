@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -80,7 +81,7 @@ func (r *resolver) warnOfUnknownKeys(running []string) {
 	all := slices.Clone(r.layers)
 	for _, name := range running {
 		// Instance reports a file that cannot be read.
-		if file, err := r.server.readInstanceFile(name); err == nil {
+		if file, err := readInstanceLayer(r.server.instanceStem(name)); err == nil {
 			all = append(all, file)
 		}
 	}
@@ -90,8 +91,8 @@ func (r *resolver) warnOfUnknownKeys(running []string) {
 	}
 }
 
-// Instance reads one destination's settings afresh, from both its own file and the server's.
-func (s *Server) Instance(name string) (*Instance, error) {
+// resolveInstance reads the settings of a destination or, unless that is nil, of one of its subscriptions.
+func (s *Server) resolveInstance(name string, named *subscription) (*Instance, error) {
 	if err := checkName(name); err != nil {
 		return nil, fmt.Errorf("destination %q: %w", name, err)
 	}
@@ -99,27 +100,31 @@ func (s *Server) Instance(name string) (*Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := s.readInstanceFile(name)
+	file, err := readInstanceLayer(s.instanceStem(name))
 	if err != nil {
 		return nil, err
 	}
 	r := &resolver{layers: s.instanceLayers(name, file, serverFile), home: file}
 	r.server.Dir, r.server.Cluster, r.server.translated = s.Dir, s.Cluster, s.translated
 	r.instance = Instance{Name: name, Dir: filepath.Join(s.Dir, name)}
+	if named != nil {
+		r.instance.Name, r.layers, r.home = name+"@"+named.name, named.around(name, r.layers), named.file
+	}
+	builtIn := newLayer("built in")
+	builtIn.put(instancePrefix+"destination", "destination", r.instance.Name)
+	r.layers = slices.Insert(r.layers, 0, builtIn)
 	if err := r.resolve(false); err != nil {
 		return nil, err
 	}
-	if err := r.finishInstance(); err != nil {
+	if err := cmp.Or(r.checkSubscriptions(), r.finishInstance()); err != nil {
 		return nil, err
 	}
-	r.instance.Warnings = slices.Concat(file.warnings, file.unknownKeys(r.layers.placeholders(), nil), r.warnings)
+	r.instance.Warnings = slices.Concat(r.home.warnings, r.home.unknownKeys(r.layers.placeholders(), nil), r.warnings)
 	return &r.instance, nil
 }
 
 func (s *Server) instanceLayers(name string, file, serverFile *layer) stack {
-	builtIn := newLayer("built in")
-	builtIn.put(instancePrefix+"destination", "destination", name)
-	layers := stack{builtIn}
+	var layers stack
 	for _, l := range slices.Concat(s.overrides, stack{serverFile}) {
 		layers = append(layers, l.forDestination(name))
 	}
@@ -176,11 +181,11 @@ func readServerFile(dir string) (*layer, error) {
 	return file, err
 }
 
-// readInstanceFile tolerates a missing file, as the settings may all be elsewhere.
-func (s *Server) readInstanceFile(name string) (*layer, error) {
-	file, err := readLayer(s.instanceStem(name))
+// readInstanceLayer tolerates a missing file, as the settings may all be elsewhere.
+func readInstanceLayer(stem string) (*layer, error) {
+	file, err := readLayer(stem)
 	if errors.Is(err, fs.ErrNotExist) {
-		return newLayer(s.instanceStem(name) + propertiesExt + " (no such file)"), nil
+		return newLayer(stem + propertiesExt + " (no such file)"), nil
 	}
 	if err != nil {
 		return nil, err

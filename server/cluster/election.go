@@ -34,6 +34,8 @@ type Candidacy struct {
 	node *Node
 	name string
 	path string
+	// family differs from name for a named subscription, which stays with the leader of its destination to share its connection.
+	family string
 	// session is the one in which the offer was last announced.
 	session *session
 	// notBefore leaves a destination that was given up for others to take.
@@ -43,8 +45,8 @@ type Candidacy struct {
 }
 
 // Stand offers nothing until Win is called.
-func (n *Node) Stand(destination string) *Candidacy {
-	return &Candidacy{node: n, name: destination, path: destinationsPath + "/" + destination}
+func (n *Node) Stand(destination, family string) *Candidacy {
+	return &Candidacy{node: n, name: destination, family: family, path: destinationsPath + "/" + destination}
 }
 
 func (c *Candidacy) offer() string { return c.path + "/cluster/" + c.node.Address }
@@ -131,9 +133,7 @@ func (c *Candidacy) try(ctx context.Context, s *session, waiting func(error)) (*
 		waiting(fmt.Errorf("%w, or is about to be", ErrStandby))
 		due = time.After(min(time.Until(c.notBefore), time.Second))
 	default:
-		if c.node.Balance && lightestStandby(s, c.name, c.node.Address) < c.node.load() {
-			time.Sleep(courtesy)
-		}
+		c.giveWay(s)
 		return c.take(ctx, s)
 	}
 	select {
@@ -144,6 +144,20 @@ func (c *Candidacy) try(ctx context.Context, s *session, waiting func(error)) (*
 		return nil, ctx.Err()
 	}
 	return nil, nil
+}
+
+// giveWay gives a head start to a server that is better placed.
+func (c *Candidacy) giveWay(s *session) {
+	if c.family == c.name {
+		if c.node.Balance && lightestStandby(s, c.name, c.node.Address) < c.node.load() {
+			time.Sleep(courtesy)
+		}
+		return
+	}
+	const steps = 20
+	for step := 0; step < steps && c.node.led()[c.family] == nil; step++ {
+		time.Sleep(2 * courtesy / steps)
+	}
 }
 
 // take returns no term if another server was quicker.

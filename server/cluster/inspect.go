@@ -8,7 +8,7 @@ func Inspect(ctx context.Context, options Options, destination string) (nodes *T
 	if err != nil {
 		return nil, nil, err
 	}
-	nodes = &Term{candidacy: new(Node).Stand(destination), session: s, written: map[string]string{}}
+	nodes = &Term{candidacy: new(Node).Stand(destination, destination), session: s, written: map[string]string{}}
 	nodes.deposed.Store(true)
 	return nodes, s.close, nil
 }

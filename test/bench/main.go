@@ -37,7 +37,7 @@ type plan struct {
 
 func main() {
 	var p plan
-	parts := flag.String("run", "", "what to measure, of bulk,oltp,launch,latency,snapshot (default all; with a command, no snapshot; with -kafka, bulk,oltp)")
+	parts := flag.String("run", "", "what to measure, of bulk,oltp,launch,latency,snapshot,subscriptions,idle (default the first five; with a command, no snapshot; with -kafka, bulk,oltp)")
 	flag.BoolVar(&p.kafka, "kafka", false, "drain the backlogs as flat messages into a real Kafka broker (needs Java and Maven)")
 	flag.Func("set", "a `key=value` for the destination that drains a backlog or a snapshot; may be repeated", func(setting string) error {
 		p.settings = append(p.settings, setting)
@@ -86,8 +86,12 @@ func run(ctx context.Context, parts []string, rows int, p plan) error {
 			err = withLiveTable(ctx, p.command, measureLatency)
 		case "snapshot":
 			err = measureSnapshot(ctx, p)
+		case "subscriptions":
+			err = measureSubscriptions(ctx, p, backlog{name: "bulk", rows: rows})
+		case "idle":
+			err = measureIdle(ctx, p)
 		default:
-			return fmt.Errorf("-run names %q; choose from bulk, oltp, launch, latency and snapshot", part)
+			return fmt.Errorf("-run names %q; choose from bulk, oltp, launch, latency, snapshot, subscriptions and idle", part)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", part, err)

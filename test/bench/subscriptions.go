@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/canal-server/canal-server/test/mysqld"
+	"github.com/canal-server/canal-server/test/rig"
+)
+
+const subscriptions = 8
+
+// measureSubscriptions drains a backlog through all subscriptions, and then through all but one, which catches up afterwards.
+func measureSubscriptions(ctx context.Context, p plan, b backlog) error {
+	db, err := b.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	names, declared := []string{"example"}, []string{}
+	for i := 1; i < subscriptions; i++ {
+		names, declared = append(names, fmt.Sprint("example@s", i)), append(declared, fmt.Sprint("s", i))
+	}
+	opts := options(p.command, db, firstFile, firstOffset, append(p.settings, "canal.instance.subscriptions="+strings.Join(declared, ","))...)
+	for _, stalled := range []int{0, 1} {
+		err = withServer(opts, func(server *rig.Server) error {
+			if _, err := launch(server); err != nil {
+				return err
+			}
+			if err := drainTogether(server, db, names[stalled:], b.rows); err != nil || stalled == 0 {
+				return err
+			}
+			return drainTogether(server, db, names[:stalled], b.rows)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func drainTogether(server *rig.Server, db *mysqld.Server, names []string, rows int) error {
+	start, err := progressOf(server, 0)
+	if err != nil {
+		return err
+	}
+	var draining errgroup.Group
+	var dumps [][]string
+	for i, name := range names {
+		client, err := server.Subscribe(name, "")
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		draining.Go(func() error {
+			half, err := consume(server, client, 0, rows/2)
+			if err == nil && i == 0 {
+				dumps, err = db.Query("SELECT id FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'")
+			}
+			if err != nil {
+				return err
+			}
+			end, err := consume(server, client, half.rows, rows)
+			if err == nil && end.rows != rows {
+				err = fmt.Errorf("%s got %d rows of %d", name, end.rows, rows)
+			}
+			return err
+		})
+	}
+	if err := draining.Wait(); err != nil {
+		return err
+	}
+	end, err := progressOf(server, rows)
+	if err != nil {
+		return err
+	}
+	peak, err := peakMemory(server.Pid())
+	fmt.Printf("%d of %d subscriptions: %.0f rows/s each, server CPU %.2f µs/row delivered, %d binlog connections half-way, peak memory %d MiB\n", len(names), subscriptions,
+		float64(rows)/end.at.Sub(start.at).Seconds(), (end.cpu-start.cpu).Seconds()*1e6/float64(rows*len(names)), len(dumps), peak>>20)
+	return err
+}
+
+// measureIdle runs many destinations on a source that has no changes.
+func measureIdle(ctx context.Context, p plan) error {
+	const destinations, period = 100, 30 * time.Second
+	db, err := mysqld.Start(ctx, mysqld.Options{Flags: []string{"--max-connections=1000"}})
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if err := db.Exec(schema); err != nil {
+		return err
+	}
+	opts := rig.Example(db)
+	for opts.Command = p.command; len(opts.Destinations) < destinations; {
+		opts.Destinations = append(opts.Destinations, rig.Destination{Name: fmt.Sprint("d", len(opts.Destinations)), Source: db.Addr})
+	}
+	return withServer(opts, func(server *rig.Server) error {
+		if err := server.Start(); err != nil {
+			return err
+		}
+		for _, d := range opts.Destinations {
+			client, err := server.Subscribe(d.Name, "")
+			if err != nil {
+				return err
+			}
+			defer client.Close()
+		}
+		start, err := cpuTime(server.Pid())
+		if err != nil {
+			return err
+		}
+		time.Sleep(period)
+		end, err := cpuTime(server.Pid())
+		if err != nil {
+			return err
+		}
+		peak, err := peakMemory(server.Pid())
+		fmt.Printf("idle     %d destinations: %.2f%% of a core, peak memory %d MiB\n", destinations, 100*(end-start).Seconds()/period.Seconds(), peak>>20)
+		return err
+	})
+}

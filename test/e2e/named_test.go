@@ -1,0 +1,153 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/canal-server/canal-server/test/mysqld"
+	"github.com/canal-server/canal-server/test/rig"
+)
+
+func subscribeTo(t *testing.T, server *rig.Server, name, filter string) (client *rig.Client) {
+	t.Helper()
+	eventually(t, name+" is served", func() bool {
+		client, _ = server.Subscribe(name, filter)
+		return client != nil
+	})
+	t.Cleanup(func() { client.Close() })
+	return client
+}
+
+// awaitDumps keeps the binlog moving, since the database finds a closed connection only when it writes to it.
+func awaitDumps(t *testing.T, db *mysqld.Server, want int) {
+	t.Helper()
+	eventually(t, fmt.Sprint("there are ", want, " binlog connections"), func() bool {
+		must(t, db.Exec("FLUSH BINARY LOGS"))
+		dumps, err := db.Query("SELECT id FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'")
+		must(t, err)
+		return len(dumps) == want
+	})
+}
+
+func writeSubscription(t *testing.T, server *rig.Server, name string, settings ...string) {
+	must(t, os.WriteFile(filepath.Join(server.ConfDir, "example", "instance@"+name+".properties"), []byte(strings.Join(settings, "\n")), 0o600))
+}
+
+func TestNamedSubscriptionsAreIndependent(t *testing.T) {
+	t.Parallel()
+	db, kafka := shop(t), newKafka(t)
+	server := rig.ForTest(t, rig.Example(db, "canal.instance.subscriptions=billing,search,lake", "canal.instance.mysql.slaveId=77"))
+	writeSubscription(t, server, "search", "canal.instance.filter.regex=shop.u")
+	writeSubscription(t, server, "lake", kafka.settings("canal.instance.filter.regex=shop.t", "canal.instance.filter.query.dml=true")...)
+	must(t, server.Restart())
+	first, billing, search := subscribe(t, server, ""), subscribeTo(t, server, "example@billing", "shop.t"), subscribeTo(t, server, "example@search", "")
+	_, err := server.Subscribe("example@biling", "")
+	mustMention(t, fmt.Sprint(err), "declare it in canal.instance.subscriptions")
+
+	insert(t, db, "t", 1)
+	insert(t, db, "u", 2)
+	expect(t, first, slices.Concat(inserted("t", 1), inserted("u", 2))...)
+	expect(t, search, inserted("u", 2)...)
+	kafka.expectIDs(t, 1, "1")
+	expectNothing(t, first)
+	awaitDumps(t, db, 1)
+
+	must(t, server.Restart())
+	insert(t, db, "t", 3)
+	first, billing = subscribe(t, server, ""), subscribeTo(t, server, billing.Destination, "")
+	expect(t, first, inserted("t", 3)...)
+	expect(t, billing, inserted("t", 1, 3)...)
+	awaitDumps(t, db, 1)
+
+	output, err := server.Run("", "snapshot", "--no-wait", "example@billing", "shop.t")
+	if err != nil {
+		t.Fatal(output)
+	}
+	rows, err := billing.Collect(func(entries []rig.Entry) bool { return len(changes(entries)) == 2 })
+	if must(t, err); !slices.Equal(changes(rows), inserted("t", 1, 3)) {
+		t.Errorf("the snapshot gave %q", changes(rows))
+	}
+	expectNothing(t, first)
+	output, _ = server.Run("", "status")
+	mustMention(t, output, "example@billing", "example@lake")
+	output, _ = server.Run("", "check")
+	mustMention(t, output, "example@search")
+}
+
+func TestClientIDsShareAConnection(t *testing.T) {
+	t.Parallel()
+	db := shop(t)
+	server := rig.ForTest(t, rig.Example(db))
+	first, second := subscribe(t, server, ""), subscribe(t, server, "")
+	second.ID = "7"
+	must(t, second.Subscribe(""))
+	insert(t, db, "t", 1)
+	expect(t, first, inserted("t", 1)...)
+	expect(t, second, inserted("t", 1)...)
+	awaitDumps(t, db, 1)
+}
+
+func TestStalledSubscriptionIsLeftBehindAndCatchesUp(t *testing.T) {
+	t.Parallel()
+	for _, byGTID := range []bool{false, true} {
+		t.Run(fmt.Sprint("gtid=", byGTID), func(t *testing.T) {
+			db := gtidDatabase(t)
+			must(t, db.Exec(createShop+"; CREATE TABLE shop.wide (id INT PRIMARY KEY, filler MEDIUMTEXT)"))
+			server := rig.ForTest(t, rig.Example(db, "canal.instance.subscriptions=fast,stalled", "canal.instance.mysql.slaveId=77",
+				"canal.instance.filter.black.field=shop.wide:filler", fmt.Sprint("canal.instance.gtidon=", byGTID)))
+			clients := []*rig.Client{subscribe(t, server, ""), subscribeTo(t, server, "example@fast", ""), subscribeTo(t, server, "example@stalled", "")}
+			var want []string
+			for id := 0; id < 160; id += 4 { // 24 MiB, three times the shared window
+				must(t, db.Exec(fmt.Sprintf("SET @s = REPEAT('x', 150000); INSERT INTO shop.wide VALUES (%d, @s), (%d, @s), (%d, @s), (%d, @s)", id, id+1, id+2, id+3)))
+				want = append(want, inserted("wide", id, id+1, id+2, id+3)...)
+			}
+			var reading sync.WaitGroup
+			for _, client := range clients[:2] {
+				reading.Go(func() { t.Run(client.Destination, func(t *testing.T) { expect(t, client, want...) }) })
+			}
+			reading.Wait()
+			expect(t, clients[2], want...)
+			mustMention(t, server.Log(), "will catch up on a binlog connection of its own")
+			awaitDumps(t, db, 1)
+			insert(t, db, "t", 1)
+			for _, client := range clients {
+				expect(t, client, inserted("t", 1)...)
+			}
+			if strings.Contains(server.Log(), "another replica connected") {
+				t.Error("two connections used one replica id")
+			}
+		})
+	}
+}
+
+func TestClusterKeepsSubscriptionsWithTheirDestination(t *testing.T) {
+	t.Parallel()
+	db, e := shop(t), newEnsemble(t)
+	options := rig.Example(db, "canal.instance.subscriptions=billing,search")
+	first := e.join(options)
+	billing := subscribeTo(t, first, "example@billing", "")
+	second := e.join(options)
+	together := func(server *rig.Server) {
+		eventually(t, "all are active on "+server.Addr, func() bool {
+			return !slices.ContainsFunc([]string{"", "@billing", "@search"}, func(name string) bool {
+				return !strings.Contains(e.read(exampleNode+name+"/running"), server.Addr)
+			})
+		})
+	}
+	insert(t, db, "t", 1)
+	expect(t, billing, inserted("t", 1)...)
+	end := fmt.Sprintf(`"position":%d,`, binlogEnd(t, db).offset)
+	eventually(t, "billing's cursor is saved", func() bool { return strings.Contains(e.read(exampleNode+"@billing/1001/cursor"), end) })
+	together(first)
+
+	e.write(runningNode, `{"active":false}`)
+	together(second)
+	insert(t, db, "t", 2)
+	expect(t, subscribeTo(t, second, "example@billing", ""), inserted("t", 2)...)
+	expect(t, subscribeTo(t, second, "example@search", ""), inserted("t", 1, 2)...)
+}
