@@ -8,6 +8,8 @@ import (
 	"github.com/canal-server/canal-server/server/mq"
 	"github.com/canal-server/canal-server/server/mq/kafka"
 	"github.com/canal-server/canal-server/server/mq/lines"
+	"github.com/canal-server/canal-server/server/mq/rabbitmq"
+	"github.com/canal-server/canal-server/server/mq/rocketmq"
 )
 
 func newPump(settings config.MQ, log *slog.Logger) (*mq.Pump, error) {
@@ -16,7 +18,7 @@ func newPump(settings config.MQ, log *slog.Logger) (*mq.Pump, error) {
 		spread = &mq.Spread{Partitioning: settings.Maxwell.Partitioning, Murmur3: settings.Maxwell.Murmur3}
 	}
 	router, err := mq.NewRouter(mq.Routing{
-		DDLTopic: settings.DDLTopic, Spread: spread,
+		DDLTopic: settings.DDLTopic, Spread: spread, AllPartitions: settings.AllPartitions,
 		Topic: settings.Topic, DynamicTopic: settings.DynamicTopic, Partition: settings.Partition, PartitionHash: settings.PartitionHash,
 		Partitions: settings.Partitions, TopicPartitions: settings.TopicPartitions, HashDatabase: settings.HashDatabase, DDLEverywhere: settings.DDLEverywhere,
 	})
@@ -26,12 +28,6 @@ func newPump(settings config.MQ, log *slog.Logger) (*mq.Pump, error) {
 	for _, warning := range router.Warnings {
 		log.Warn(warning)
 	}
-	k := settings.Kafka
-	cluster := kafka.Options{
-		Brokers: k.Brokers, ClientID: k.ClientID, TLS: k.TLS, Login: kafka.Login(k.Login),
-		Compression: k.Compression, MaxRequestSize: k.MaxRequestSize, Idempotent: k.Idempotent, CreateTopics: settings.CreateTopics,
-		TransactionalID: k.TransactionalID, CursorTopic: k.CursorTopic,
-	}
 	return &mq.Pump{
 		Router: router,
 		Content: mq.Content{
@@ -39,16 +35,28 @@ func newPump(settings config.MQ, log *slog.Logger) (*mq.Pump, error) {
 			Maxwell: settings.Maxwell.Output,
 		},
 		Connect: func(ctx context.Context, lease func() error) (mq.Broker, error) {
-			switch {
-			case settings.File != "":
-				return lines.Open(settings.File, lease)
-			case settings.Stdout:
-				return lines.Stdout(lease), nil
-			}
-			cluster.Lease = lease
-			return kafka.Connect(ctx, cluster)
+			return connectBroker(ctx, settings, lease)
 		},
 		BrokerKeepsCursor: settings.ExactlyOnce,
 		Log:               log,
 	}, nil
+}
+
+func connectBroker(ctx context.Context, settings config.MQ, lease func() error) (mq.Broker, error) {
+	switch {
+	case settings.File != "":
+		return lines.Open(settings.File, lease)
+	case settings.Stdout:
+		return lines.Stdout(lease), nil
+	case settings.RabbitMQ != nil:
+		return rabbitmq.Connect(ctx, rabbitmq.Options(*settings.RabbitMQ), lease)
+	case settings.RocketMQ != nil:
+		return rocketmq.Connect(ctx, rocketmq.Options(*settings.RocketMQ), lease)
+	}
+	k := settings.Kafka
+	return kafka.Connect(ctx, kafka.Options{
+		Brokers: k.Brokers, ClientID: k.ClientID, TLS: k.TLS, Login: kafka.Login(k.Login), Lease: lease,
+		Compression: k.Compression, MaxRequestSize: k.MaxRequestSize, Idempotent: k.Idempotent, CreateTopics: settings.CreateTopics,
+		TransactionalID: k.TransactionalID, CursorTopic: k.CursorTopic,
+	})
 }

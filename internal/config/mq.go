@@ -9,15 +9,17 @@ import (
 
 // The values of canal.serverMode.
 const (
-	ModeTCP    = "tcp"
-	ModeKafka  = "kafka"
-	ModeStdout = "stdout"
-	ModeFile   = "file"
+	ModeTCP      = "tcp"
+	ModeKafka    = "kafka"
+	ModeRabbitMQ = "rabbitMQ"
+	ModeRocketMQ = "rocketMQ"
+	ModeStdout   = "stdout"
+	ModeFile     = "file"
 )
 
 // MQ holds the settings of a destination that publishes to a broker.
 type MQ struct {
-	// Stdout or File takes the messages, as lines, in place of Kafka.
+	// Stdout or File takes the messages, as lines, in place of a broker.
 	Stdout bool
 	File   string
 
@@ -25,6 +27,7 @@ type MQ struct {
 	Partition, Partitions          int
 	PartitionHash, TopicPartitions string
 	HashDatabase, DDLEverywhere    bool
+	AllPartitions                  bool
 
 	Format          string
 	OmitGTID        bool
@@ -34,6 +37,9 @@ type MQ struct {
 
 	CreateTopics, ExactlyOnce bool
 	Kafka                     Kafka
+	// Each of these is nil outside its own mode.
+	RabbitMQ *RabbitMQ
+	RocketMQ *RocketMQ
 }
 
 // Kafka says how to reach a cluster.
@@ -54,6 +60,9 @@ const (
 	keyPartitionHash    = "canal.mq.partitionHash"
 	keyOutputFile       = "canal.mq.file"
 	keyFormat           = "canal.mq.format"
+	keyServers          = "canal.mq.servers"
+	keyRecordKey        = "canal.mq.recordKey"
+	keyCreateTopics     = "canal.mq.createTopics"
 	keyExactlyOnce      = "canal.mq.exactlyOnce"
 
 	formatFlat, formatProtobuf = "flat", "protobuf"
@@ -67,7 +76,7 @@ func (d *draft) mqSettings() []setting {
 	return []setting{
 		{
 			key: keyMode, toml: "mode", scope: sharedScope, fallback: ModeTCP, value: mode(&d.instance.Mode),
-			doc: "`tcp` serves Canal's clients; `kafka` publishes to Kafka; `stdout` and `file` write each message as a line.",
+			doc: "`tcp` serves Canal's clients; `kafka`, [`rabbitMQ` and `rocketMQ`](brokers.md) publish to that broker; `stdout` and `file` write each message as a line.",
 		},
 		{
 			key: keyOutputFile, toml: "mq.file", value: d.path(&mq.File),
@@ -122,7 +131,7 @@ func (d *draft) mqSettings() []setting {
 			doc: "Write the `gtid` key, which Canal has since 1.1.7.",
 		},
 		{
-			key: "canal.mq.recordKey", toml: "mq.record_key", fallback: "false", value: boolean(&mq.Keys),
+			key: keyRecordKey, toml: "mq.record_key", fallback: "false", value: boolean(&mq.Keys),
 			doc: "Give each row a record whose key names its table and primary key.",
 		},
 		{
@@ -134,15 +143,19 @@ func (d *draft) mqSettings() []setting {
 			doc: "Leave out a row that is too large and note it in this topic, in place of halting.",
 		},
 		{
-			key: "canal.mq.createTopics", toml: "mq.create_topics", fallback: "false", value: boolean(&mq.CreateTopics),
+			key: keyCreateTopics, toml: "mq.create_topics", fallback: "false", value: boolean(&mq.CreateTopics),
 			doc: "Create a missing topic with the partitions that its rules need.",
 		},
 		{
 			key: keyExactlyOnce, aliases: []string{"canal.mq.transaction"}, toml: "mq.exactly_once", fallback: "false", value: boolean(&mq.ExactlyOnce),
 			doc: "Commit messages and the cursor in one Kafka transaction.",
 		},
+		{
+			key: keyServers, toml: "mq.servers", value: address(&d.servers),
+			doc: "The old name of `kafka.bootstrap.servers`, `rabbitmq.host` and `rocketmq.namesrv.addr`. In the same file it overrides them.",
+		},
 
-		kafkaSetting("bootstrap.servers", "brokers", "127.0.0.1:9092", brokers(&kafka.Brokers), "Brokers, as `host:port`.", "canal.mq.servers"),
+		kafkaSetting("bootstrap.servers", "brokers", "127.0.0.1:9092", brokers(&kafka.Brokers), "Brokers, as `host:port`."),
 		kafkaSetting("client.id", "client_id", "canal-server", text(&kafka.ClientID), "Name for the broker's logs and quotas."),
 		kafkaSetting("compression.type", "compression", "none", choice(&kafka.Compression, "none", "gzip", "snappy", "lz4", "zstd"),
 			"`none`, `gzip`, `snappy`, `lz4` or `zstd`.", "canal.mq.compressionType"),
@@ -161,10 +174,10 @@ func kafkaSetting(name, toml, fallback string, v value, doc string, aliases ...s
 
 func mode(field *string) value {
 	return parsed(field, func(text string) (string, error) {
-		if _, err := parseChoice(text, []string{"rocketMQ", "rabbitMQ", "pulsarMQ"}); err == nil {
-			return "", errors.New("that broker is not supported; choose tcp or kafka")
+		if strings.EqualFold(text, "pulsarMQ") {
+			return "", errors.New("that broker is not supported; choose tcp, kafka, rabbitMQ or rocketMQ")
 		}
-		return parseChoice(text, []string{ModeTCP, ModeKafka, ModeStdout, ModeFile})
+		return parseChoice(text, []string{ModeTCP, ModeKafka, ModeRabbitMQ, ModeRocketMQ, ModeStdout, ModeFile})
 	})
 }
 
@@ -185,6 +198,26 @@ func brokers(field *[]string) value {
 	})
 }
 
+// address is text that may be a URI with a password in it.
+func address(field *string) value {
+	v := text(field)
+	v.secret = true
+	return v
+}
+
+// addressKey chooses between a broker's own key and the old one that all brokers share.
+func (r *resolver) addressKey(own string) string {
+	for _, l := range r.layers {
+		if l.entries[keyServers].text != "" && r.servers != "" {
+			return keyServers
+		}
+		if l.entries[own].text != "" {
+			break
+		}
+	}
+	return own
+}
+
 func (r *resolver) finishLines() error {
 	mq := &r.instance.MQ
 	switch {
@@ -192,8 +225,6 @@ func (r *resolver) finishLines() error {
 		return r.entry(keyOutputFile).fail(errors.New("not set; name the file to append to"))
 	case mq.Format == formatProtobuf:
 		return r.entry(keyFormat).fail(errors.New("protobuf packets cannot be written as lines; choose flat or maxwell"))
-	case mq.ExactlyOnce:
-		return r.entry(keyExactlyOnce).fail(errors.New("only Kafka has transactions; turn it off"))
 	}
 	mq.Partition, mq.PartitionHash = 0, ""
 	return nil
@@ -218,12 +249,33 @@ func (r *resolver) finishMQ() (err error) {
 	if mq.Stdout = in.Mode == ModeStdout; in.Mode != ModeFile {
 		mq.File = ""
 	}
-	if in.Mode != ModeKafka {
+	mq.AllPartitions = mq.AllPartitions && in.Mode == ModeRocketMQ
+	switch {
+	case in.Mode == ModeKafka:
+		return r.finishKafka()
+	case mq.ExactlyOnce:
+		return r.entry(keyExactlyOnce).fail(errors.New("only Kafka has transactions; turn it off"))
+	case in.Mode == ModeStdout || in.Mode == ModeFile:
 		return r.finishLines()
+	case mq.Keys:
+		return r.entry(keyRecordKey).fail(errors.New("only Kafka has record keys; turn it off"))
+	case mq.CreateTopics:
+		return r.entry(keyCreateTopics).fail(errors.New("only Kafka's topics can be created; turn it off"))
+	case in.Mode == ModeRabbitMQ:
+		return r.finishRabbitMQ()
+	}
+	return r.finishRocketMQ()
+}
+
+func (r *resolver) finishKafka() error {
+	mq, key := &r.instance.MQ, r.addressKey(keyBrokers)
+	if key == keyServers {
+		mq.Kafka.Brokers = nil
+		_ = brokers(&mq.Kafka.Brokers).set(r.servers) // which takes any text
 	}
 	for _, address := range mq.Kafka.Brokers {
 		if err := hostPort(new(string)).set(address); err != nil {
-			return r.entry(keyBrokers).fail(errors.New("write host:port for each broker, separated by commas"))
+			return r.entry(key).fail(errors.New("write host:port for each broker, separated by commas"))
 		}
 	}
 	if !mq.ExactlyOnce {

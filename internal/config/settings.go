@@ -52,6 +52,7 @@ type draft struct {
 	clusterFlushPeriod       time.Duration
 	flat                     bool
 	kafka                    kafkaDraft
+	brokersDraft
 }
 
 // Keys that code beyond the table refers to.
@@ -74,7 +75,7 @@ const (
 
 // settings returns the table, with each row's parser aimed at a field of d.
 func (d *draft) settings() []setting {
-	return slices.Concat(d.coreSettings(), d.tlsSettings(&d.tls, "master", "source"), d.portTLSSettings(), d.standbySettings(), d.subscriptionSettings(), d.clusterSettings(), d.mqSettings(), d.maxwellSettings(), d.kafkaSecuritySettings())
+	return slices.Concat(d.coreSettings(), d.tlsSettings(&d.tls, "master", "source"), d.portTLSSettings(), d.standbySettings(), d.subscriptionSettings(), d.clusterSettings(), d.mqSettings(), d.maxwellSettings(), d.kafkaSecuritySettings(), d.brokerSettings())
 }
 
 func (d *draft) coreSettings() []setting {
@@ -327,10 +328,6 @@ func (d *draft) coreSettings() []setting {
 			key: keyRDSInstance, value: text(&d.rdsID),
 			doc: "Downloading binlogs from Aliyun RDS; refused only together with an access key.",
 		},
-		{
-			key: "canal.aliyun.accesskey", aliases: []string{"canal.instance.rds.accesskey"}, value: password(&d.aliyunKey),
-			doc: "That access key.",
-		},
 	}
 }
 
@@ -366,9 +363,8 @@ var unneeded = []struct {
 		"kafka.metadata.*", "kafka.connections.*", "kafka.socket.*", "kafka.send.buffer.bytes", "kafka.receive.buffer.bytes", "kafka.metric*",
 		"kafka.key.serializer", "kafka.value.serializer", "kafka.partitioner.*", "kafka.sasl.kerberos.*",
 	}},
-	{"Used only with other brokers or Aliyun", []string{
-		"canal.mq.accessChannel", "canal.mq.producerGroup", "canal.mq.namespace", "canal.mq.enableDynamicQueuePartition", "canal.mq.vhost",
-		"canal.mq.exchange", "canal.mq.username", "canal.mq.password", "canal.mq.aliyunuid", "canal.mq.enableMessageTrace", "canal.mq.customizedTraceTopic",
-		"rocketmq.*", "rabbitmq.*", "pulsarmq.*", "canal.aliyun.*", "canal.instance.rds.secretkey",
+	{"RocketMQ's writes are retried in order, on the broker's main port", []string{"rocketmq.retry.times.when.send.failed", "rocketmq.vip.channel.enabled"}},
+	{"Used only with Pulsar, RocketMQ's message trace or Aliyun RDS", []string{
+		"pulsarmq.*", "canal.mq.accessChannel", "canal.mq.customizedTraceTopic", "rocketmq.customized.trace.topic", "canal.instance.rds.secretkey",
 	}},
 }

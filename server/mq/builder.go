@@ -190,10 +190,10 @@ func (b *builder) emit(ctx context.Context, ev *change.Event, to *target, partit
 		return ev.Undeliverable(err)
 	case len(m.Value) == 0:
 		return nil
-	case partition >= to.limits.Partitions:
+	case partition >= to.limits.Partitions && !to.limits.Wraps:
 		return change.Haltf("%s belongs on partition %d of topic %s, which has %d; add partitions until it has %d, or lower canal.mq.partitionsNum, and restart",
 			b.describe(ev), partition, to.topic, to.limits.Partitions, to.partitions)
-	case m.size() <= to.limits.MaxSize && len(b.encoder.Breaks()) == 0:
+	case m.Size() <= to.limits.MaxSize && len(b.encoder.Breaks()) == 0:
 		if b.batch.messages = append(b.batch.messages, m); ev.HasRows() {
 			b.batch.rows += int64(b.encoder.Rows())
 		}
@@ -202,7 +202,7 @@ func (b *builder) emit(ctx context.Context, ev *change.Event, to *target, partit
 	b.batch.bytes = b.batch.bytes[:start]
 	parts := b.split(ev, b.encoder.Breaks())
 	if parts == nil {
-		return b.tooLarge(ctx, ev, to, m.size())
+		return b.tooLarge(ctx, ev, to, m.Size())
 	}
 	for i := range parts {
 		if err := b.emit(ctx, &parts[i], to, partition, piece); err != nil {

@@ -73,7 +73,7 @@ func (e *packetEncoder) finish(b *batch, limits func(topic string) int) {
 	for _, m := range b.messages {
 		p := open[place{m.Topic, m.Partition}]
 		// A key or an id names one row, so such a message takes no others.
-		if p == nil || m.size() > len(m.Value) || p.size() > len(p.Value) || p.bytes+len(m.Value) > limits(m.Topic) {
+		if p == nil || m.Size() > len(m.Value) || p.Size() > len(p.Value) || p.bytes+len(m.Value) > limits(m.Topic) {
 			p = &packet{Message: m}
 			packets, open[place{m.Topic, m.Partition}] = append(packets, p), p
 		}

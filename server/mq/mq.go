@@ -25,7 +25,8 @@ type Header struct {
 	Value []byte
 }
 
-func (m *Message) size() int {
+// Size is what counts against Limits.MaxSize.
+func (m *Message) Size() int {
 	size := len(m.Key) + len(m.Value)
 	for _, h := range m.Headers {
 		size += len(h.Name) + len(h.Value)
@@ -36,6 +37,8 @@ func (m *Message) size() int {
 // Limits are what a topic can take.
 type Limits struct {
 	Partitions int
+	// Wraps means that the broker takes any partition, as the remainder after dividing by Partitions.
+	Wraps bool
 	// MaxSize is the most bytes of one message, and SizeRemedy says how to raise it.
 	MaxSize    int
 	SizeRemedy string

@@ -206,7 +206,7 @@ func (f *flow) await(ctx context.Context, outcome <-chan error, silence <-chan t
 			return ctx.Err()
 		case <-silence:
 			ping, cancel := context.WithTimeout(ctx, time.Second)
-			cause := cmp.Or(f.broker.Ping(ping), errors.New("it answers, so a partition may have no leader, or too few replicas in sync"))
+			cause := cmp.Or(f.broker.Ping(ping), errors.New("it answers, so it may be overloaded, or lack a leader or replicas"))
 			cancel()
 			if err := fmt.Errorf("waiting for the broker to confirm messages: %w", cause); f.in.ReportOutlet(err) {
 				f.log.Warn(err.Error())

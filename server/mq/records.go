@@ -38,9 +38,9 @@ func (b *builder) addRecord(ctx context.Context, ev *change.Event, to *target, p
 		return ev.Undeliverable(err)
 	}
 	switch m.Headers = b.headers(ev, row); {
-	case m.size() > to.limits.MaxSize:
+	case m.Size() > to.limits.MaxSize:
 		out.bytes = out.bytes[:start]
-		return b.tooLarge(ctx, b.records.Current(), to, m.size())
+		return b.tooLarge(ctx, b.records.Current(), to, m.Size())
 	case ev.HasRows():
 		out.messages, out.rows = append(out.messages, m), out.rows+1
 	case ev.Kind == change.Query && b.targets.router.DDLEverywhere:

@@ -21,7 +21,9 @@ type Routing struct {
 	// Partitions is the modulus of a hash, unless TopicPartitions gives one for the topic.
 	Partitions      int
 	TopicPartitions string
-	HashDatabase    bool
+	// AllPartitions makes the number that a topic has take the place of Partitions.
+	AllPartitions bool
+	HashDatabase  bool
 	// DDLEverywhere copies a table's DDL to each partition that its rows can go to.
 	DDLEverywhere bool
 	// DDLTopic, if set, takes every statement.
@@ -140,6 +142,13 @@ type route struct {
 	// rows is the partition of every row, unless columns names those to hash. Statements go to statements.
 	rows, statements int
 	columns          []string
+	// tableHash decides rows. If takesAll, the topic's own number of partitions is still to be applied to it.
+	tableHash int32
+	takesAll  bool
+}
+
+func (to *route) spreadOver(partitions int) {
+	to.partitions, to.rows = partitions, partitionOf(to.tableHash, partitions)
 }
 
 func (r *Router) route(name tableName) (to route, err error) {
@@ -168,8 +177,9 @@ func (r *Router) route(name tableName) (to route, err error) {
 		return to, err
 	}
 	hash, err := firstMatch(r.hashes, schema+"."+table, func(rule *hashRule) (namePattern, bool) { return rule.namePattern, true })
-	if hash != nil {
-		to.rows, to.columns = partitionOf(javaHash([]byte(table)), to.partitions), hash.columns
+	if to.takesAll = r.AllPartitions && count == nil; hash != nil {
+		to.tableHash, to.columns = javaHash([]byte(table)), hash.columns
+		to.spreadOver(to.partitions)
 	}
 	return to, err
 }

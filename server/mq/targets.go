@@ -77,7 +77,9 @@ func (t *targets) find(ctx context.Context, name tableName) (to *target, err err
 	if t.router.HashDatabase {
 		to.seed = javaHash([]byte(name.schema))
 	}
-	to.limits, err = t.limits(ctx, to.topic, to.partitions)
+	if to.limits, err = t.limits(ctx, to.topic, to.partitions); err == nil && to.takesAll {
+		to.spreadOver(to.limits.Partitions)
+	}
 	return to, err
 }
 

@@ -5,6 +5,8 @@ import (
 	"crypto/tls"
 	"net"
 	"time"
+
+	"github.com/canal-server/canal-server/server/mq"
 )
 
 const dialTime = 10 * time.Second
@@ -20,17 +22,5 @@ func (o Options) dial(ctx context.Context, network, address string) (conn net.Co
 	if err != nil {
 		return nil, err
 	}
-	return leased{conn, o.Lease}, nil
-}
-
-type leased struct {
-	net.Conn
-	check func() error
-}
-
-func (l leased) Write(data []byte) (int, error) {
-	if err := l.check(); err != nil {
-		return 0, err
-	}
-	return l.Conn.Write(data)
+	return mq.LeasedConn{Conn: conn, Lease: o.Lease}, nil
 }

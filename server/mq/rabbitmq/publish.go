@@ -1,0 +1,165 @@
+package rabbitmq
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/internal/retry"
+	"github.com/canal-server/canal-server/server/mq"
+)
+
+// A turn orders batches: each is written after the one before is written, and settled after that one is settled.
+type turn struct{ written, settled chan struct{} }
+
+func newTurn() turn { return turn{make(chan struct{}), make(chan struct{})} }
+
+var errUnroutable = errors.New("no queue is bound")
+
+func (p *publisher) Publish(_ context.Context, messages []mq.Message, _ change.Mark) <-chan error {
+	outcome, before, own := make(chan error, 1), p.last, newTurn()
+	p.last = own
+	p.working.Go(func() {
+		defer close(own.settled)
+		<-before.written
+		confirms, err := p.write(messages, before)
+		if err != nil {
+			p.fail(err)
+		}
+		close(own.written)
+		<-before.settled
+		if err := p.settle(confirms...); err != nil {
+			p.fail(err)
+		}
+		outcome <- context.Cause(p.failed)
+	})
+	return outcome
+}
+
+func (p *publisher) write(messages []mq.Message, before turn) (confirms []*amqp.DeferredConfirmation, err error) {
+	confirms = make([]*amqp.DeferredConfirmation, 0, len(messages))
+	for i := range messages {
+		if m := &messages[i]; p.DropUnroutable || p.routed[m.Topic] {
+			var confirm *amqp.DeferredConfirmation
+			confirm, err = p.send(m)
+			confirms = append(confirms, confirm)
+		} else {
+			<-before.settled
+			if err = p.settle(confirms...); err == nil {
+				confirms, err = confirms[:0], p.sendFirst(m)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return confirms, nil
+}
+
+// sendFirst sends a routing key's first message alone until it reaches a queue,
+// so that waiting for a binding neither repeats other messages nor lets any overtake it.
+func (p *publisher) sendFirst(m *mq.Message) (err error) {
+	defer p.unbound.Store(nil)
+	retry.While(p.failed, func() (again bool) {
+		var confirm *amqp.DeferredConfirmation
+		if confirm, err = p.send(m); err == nil {
+			err = p.settle(confirm)
+		}
+		if again = errors.Is(err, errUnroutable); again {
+			p.unbound.Store(new(err))
+		}
+		return again
+	})
+	p.routed[m.Topic] = err == nil
+	return err
+}
+
+func (p *publisher) send(m *mq.Message) (*amqp.DeferredConfirmation, error) {
+	if err := context.Cause(p.failed); err != nil {
+		return nil, err
+	}
+	message := amqp.Publishing{ContentType: "text/plain", DeliveryMode: amqp.Persistent, Body: m.Value}
+	if len(m.Headers) > 0 {
+		message.Headers = amqp.Table{}
+	}
+	for _, h := range m.Headers {
+		message.Headers[h.Name] = string(h.Value)
+	}
+	confirm, err := p.channel.PublishWithDeferredConfirm(p.Exchange, m.Topic, !p.DropUnroutable, false, message)
+	if err != nil {
+		return nil, p.blame(fmt.Errorf("write to RabbitMQ: %w", err))
+	}
+	return confirm, nil
+}
+
+// settle waits until messages are in their queues. The broker also confirms one that it could not route, after returning it.
+// These confirmations are used because the client's stream of them can turn a refusal into a success.
+func (p *publisher) settle(confirms ...*amqp.DeferredConfirmation) error {
+	for _, confirm := range confirms {
+		if taken, _ := confirm.WaitContext(p.failed); !taken {
+			return p.blame(errors.New("RabbitMQ refused a message; a queue may be full, or have no leader"))
+		}
+	}
+	answer := make(chan *string, 1)
+	select {
+	case p.questions <- answer:
+	case <-p.failed.Done():
+		return context.Cause(p.failed)
+	}
+	if key := <-answer; key != nil {
+		return fmt.Errorf("%w to exchange %q for routing key %q; bind one, or filter those tables out", errUnroutable, p.Exchange, *key)
+	}
+	return nil
+}
+
+// blame prefers the broker's reason for closing the channel to what followed from that.
+func (p *publisher) blame(err error) error {
+	if p.channel.IsClosed() {
+		<-p.failed.Done()
+		return context.Cause(p.failed)
+	}
+	return err
+}
+
+// watch takes the broker's notices until the channel closes. The client stops reading while one is left waiting.
+func (p *publisher) watch(returns <-chan amqp.Return, closes <-chan *amqp.Error, blocks <-chan amqp.Blocking) {
+	var returned *string
+	for {
+		select {
+		case message, open := <-returns:
+			if returned = &message.RoutingKey; !open {
+				p.fail(explain(<-closes))
+				return
+			}
+		case answer := <-p.questions:
+			if len(returns) > 0 {
+				returned = new((<-returns).RoutingKey)
+			}
+			answer <- returned
+			returned = nil
+		case block, open := <-blocks:
+			if p.blocked.Store(nil); block.Active {
+				p.blocked.Store(new(fmt.Errorf("RabbitMQ blocks publishers, as it is %s; clear that alarm", block.Reason)))
+			} else if !open {
+				blocks = nil
+			}
+		case reason := <-closes:
+			p.fail(explain(reason))
+			return
+		}
+	}
+}
+
+func explain(reason *amqp.Error) error {
+	switch {
+	case reason == nil:
+		return amqp.ErrClosed
+	case reason.Code == amqp.PreconditionFailed && strings.Contains(reason.Reason, "message size"):
+		return change.Haltf("write to RabbitMQ: %w; set rabbitmq.max.message.size to the broker's max_message_size, and restart", reason)
+	}
+	return fmt.Errorf("write to RabbitMQ: %w", reason)
+}

@@ -1,0 +1,128 @@
+package rocketmq
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/apache/rocketmq-client-go/v2/primitive"
+
+	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/internal/retry"
+	"github.com/canal-server/canal-server/server/mq"
+)
+
+// Publish keeps one request in flight for each queue, because a broker works on a connection's requests in any order.
+func (s *sender) Publish(_ context.Context, messages []mq.Message, _ change.Mark) <-chan error {
+	byTopic, byQueue := map[string][]*primitive.MessageQueue{}, map[*primitive.MessageQueue][]*mq.Message{}
+	for i := range messages {
+		m := &messages[i]
+		queues := byTopic[m.Topic]
+		if queues == nil {
+			queues = s.queuesOf(s.qualified(m.Topic))
+			byTopic[m.Topic] = queues
+		}
+		queue := queues[m.Partition%len(queues)]
+		byQueue[queue] = append(byQueue[queue], m)
+	}
+	var parts []chan struct{}
+	for queue, messages := range byQueue {
+		before, sent := s.latest[queue], make(chan struct{})
+		s.latest[queue], parts = sent, append(parts, sent)
+		s.working.Go(func() {
+			defer close(sent)
+			if before != nil {
+				<-before
+			}
+			if err := s.sendAll(queue, messages); err != nil {
+				s.fail(err)
+			}
+		})
+	}
+	outcome := make(chan error, 1)
+	s.working.Go(func() {
+		for _, sent := range parts {
+			<-sent
+		}
+		outcome <- context.Cause(s.failed)
+	})
+	return outcome
+}
+
+// sendAll cuts messages into batches, to each of which the broker applies the size limit of one message.
+func (s *sender) sendAll(queue *primitive.MessageQueue, messages []*mq.Message) error {
+	s.requests <- struct{}{}
+	defer func() { <-s.requests }()
+	batch, size := make([]*primitive.Message, 0, len(messages)), 0
+	for _, m := range messages {
+		stored := m.Size() + s.overhead()
+		if size += stored; size > s.MaxMessageSize && len(batch) > 0 {
+			if err := s.send(batch); err != nil {
+				return err
+			}
+			batch, size = batch[:0], stored
+		}
+		batch = append(batch, s.message(queue, m))
+	}
+	return s.send(batch)
+}
+
+func (s *sender) message(queue *primitive.MessageQueue, m *mq.Message) *primitive.Message {
+	message := &primitive.Message{Topic: queue.Topic, Queue: queue, Body: m.Value}
+	message.WithTag(s.Tag)
+	// The client gives none to the messages of a batch, and consumers drop repeats by it.
+	message.WithProperty(primitive.PropertyUniqueClientMessageIdKeyIndex, s.ids.next())
+	for _, h := range m.Headers {
+		message.WithProperty(h.Name, string(h.Value))
+	}
+	return message
+}
+
+// The client gives the broker's refusals only as text.
+var (
+	busy     = regexp.MustCompile(`^CODE: 2,`)
+	tooLarge = regexp.MustCompile(`^CODE: 13,|size exceeded`)
+	// With these the broker has the messages in memory, but not where it was set up to keep them.
+	unsafely = map[primitive.SendStatus]string{
+		primitive.SendFlushDiskTimeout:  "its disk was too slow",
+		primitive.SendFlushSlaveTimeout: "its replica was too slow",
+		primitive.SendSlaveNotAvailable: "it has no replica running",
+	}
+)
+
+func (s *sender) send(batch []*primitive.Message) error {
+	queue, err := batch[0].Queue, context.Canceled
+	retry.While(s.failed, func() (again bool) {
+		var result *primitive.SendResult
+		if result, err = s.client.SendSync(s.failed, batch...); err == nil && result.Status != primitive.SendOK {
+			err = fmt.Errorf("it could not store the messages safely, as %s", unsafely[result.Status])
+		}
+		// A busy broker has stored nothing, so sending again here repeats nothing.
+		return err != nil && busy.MatchString(err.Error())
+	})
+	switch {
+	case err == nil:
+		return nil
+	case tooLarge.MatchString(err.Error()):
+		return change.Haltf("write to topic %s: %w; set rocketmq.max.message.size to the broker's maxMessageSize, and restart", queue.Topic, err)
+	}
+	return fmt.Errorf("write to topic %s on broker %s: %w", queue.Topic, queue.BrokerName, err)
+}
+
+// Select is called by the client just before it writes, and is the last place to stop it. It stops at nil.
+func (s *sender) Select(m *primitive.Message, queues []*primitive.MessageQueue, _ string) *primitive.MessageQueue {
+	if m.Queue == nil {
+		s.queues.LoadOrStore(m.Topic, queues)
+		return nil
+	}
+	if !slices.EqualFunc(queues, s.queuesOf(m.Topic), func(a, b *primitive.MessageQueue) bool { return *a == *b }) {
+		s.fail(fmt.Errorf("the queues of topic %s have changed", m.Topic))
+	} else if err := s.lease(); err != nil {
+		s.fail(err)
+	}
+	if s.failed.Err() != nil {
+		return nil
+	}
+	return m.Queue
+}
