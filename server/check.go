@@ -183,7 +183,7 @@ func (c checker) filters(ctx context.Context, server *source.Server, options fil
 		}
 	}
 	c.say("filter", Passed, "%d of the %d tables that the account can see are delivered", delivered, len(tables))
-	for _, pattern := range filter.Split(options.Tables) {
+	for _, pattern := range append(filter.Split(options.Tables), passing.RowPatterns()...) {
 		if !slices.ContainsFunc(names, func(name string) bool { return filter.Matches(pattern, name) }) {
 			c.say("filter", Warning, "%s matches no table; in a properties file write each backslash twice, and GRANT SELECT on the tables", pattern)
 		}

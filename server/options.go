@@ -73,7 +73,7 @@ func sources(settings *config.Instance) []instance.Source {
 func filterOptions(f config.Filter) filter.Options {
 	return filter.Options{
 		Tables: f.Tables, BlockedTables: f.BlockedTables, Fields: f.Fields, BlockedFields: f.BlockedFields, Strict: f.Strict,
-		Rules: f.Rules, BlockedColumns: f.BlockedColumns,
+		Rules: f.Rules, BlockedColumns: f.BlockedColumns, Where: f.Where, Changed: f.Changed,
 	}
 }
 

@@ -2,8 +2,8 @@ package binlog
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/canal-server/canal-server/instance/binlog/raw"
 	"github.com/canal-server/canal-server/instance/filter"
@@ -24,8 +24,8 @@ func (d *decoder) rows(e *raw.Event) error {
 		return nil
 	case t == nil:
 		return change.Haltf("the rows at %s have no table map before them; check the file with mysqlbinlog", e.Position())
-	case len(d.tx.preface) > 0:
-		d.settlePreface(d.mayShowPreface())
+	case t.test == nil: // otherwise the text waits for a row that passes
+		d.showPreface()
 	}
 	if t.definition == nil {
 		return nil
@@ -42,50 +42,91 @@ func (d *decoder) rows(e *raw.Event) error {
 }
 
 func (d *decoder) endStatement() {
+	d.settlePreface(false)
 	d.tables.endStatement()
 	d.tx.parts.query = ""
 }
 
-func (d *decoder) showRows(event *change.Event, test *filter.RowTest) error {
-	if d.dropsRows(event.Kind) {
-		return nil
+// showPreface settles the text of the current statement, if that is still to do.
+func (d *decoder) showPreface() {
+	if len(d.tx.preface) > 0 {
+		d.settlePreface(d.mayShowPreface())
 	}
-	if test == nil && !d.Whole {
-		event.Rows = d.out.keep(event.Rows)
-	} else if count, err := d.sift(event, test); count == 0 {
-		return err
-	} else if d.Whole {
-		d.number(event, count)
-	}
-	d.show(event)
-	return nil
 }
 
-// sift leaves an event with a copy of the rows that pass a test, which may be nil, and counts them.
-func (d *decoder) sift(event *change.Event, test *filter.RowTest) (count int, err error) {
-	rows := &d.tables.rows
-	rows.Open(event)
-	var passed []byte
-	for err == nil && rows.Next() {
-		passes := test == nil
-		if !passes {
-			if passes, err = test.Passes(rows); passes {
-				passed = append(passed, rows.Row()...)
-			}
-		}
-		if passes {
-			count++
-		}
-	}
-	if count < rows.Count {
-		event.Rows = slices.Concat(rows.Head(), passed)
-	} else {
+func (d *decoder) showRows(event *change.Event, test *filter.RowTest) error {
+	switch {
+	case d.dropsRows(event.Kind) && (test == nil || event.Kind != change.Update):
+		return nil
+	case test == nil && !d.Whole:
 		event.Rows = d.out.keep(event.Rows)
+		d.show(event)
+		return nil
 	}
-	if err = cmp.Or(err, rows.Close()); err != nil {
-		return 0, event.Undeliverable(err)
+	runs, err := d.sift(event, test)
+	for i := range runs {
+		run := &runs[i]
+		if d.showPreface(); i > 0 {
+			d.tx.step++ // so that each has an id, and a reader can resume between two
+		}
+		if run.Step = d.tx.step; d.Whole {
+			d.number(&run.Event, run.count)
+		}
+		d.show(&run.Event)
 	}
-	return count, nil
+	clear(runs)
+	return err
+}
+
+// A run is a copy of the successive rows of an event that are delivered as one kind.
+type run struct {
+	change.Event
+	count int
+}
+
+// sift gives the rows that pass a test, which may be nil. Only an update can give several runs.
+// The slice is valid until the next call.
+func (d *decoder) sift(event *change.Event, test *filter.RowTest) (runs []run, err error) {
+	rows, runs := &d.tables.rows, d.tables.runs[:0]
+	rows.Open(event)
+	for err == nil && rows.Next() {
+		kind := event.Kind
+		if test != nil {
+			kind, err = test.Judge(rows, kind)
+		}
+		if err != nil || kind == filter.Drop || d.dropsRows(kind) {
+			continue
+		}
+		if len(runs) == 0 || runs[len(runs)-1].Kind != kind {
+			d.endRun(runs)
+			runs = append(runs, run{Event: rows.Restate(event, kind, d.tables.building)})
+		}
+		last := &runs[len(runs)-1]
+		last.count++
+		err = rows.AppendRow(&last.Event)
+	}
+	if err = cmp.Or(err, rows.Close()); errors.Is(err, change.ErrAbsent) {
+		err = fmt.Errorf("%w, and canal.instance.filter.where needs it; set binlog_row_image=FULL on the source, and lift the condition until the rows already logged have passed", err)
+	}
+	if err != nil {
+		return nil, event.Undeliverable(err)
+	}
+	d.endRun(runs)
+	d.tables.runs = runs
+	return runs, nil
+}
+
+// endRun gives the last run bytes of its own, so that the buffer is free for the next.
+func (d *decoder) endRun(runs []run) {
+	const mostKept = 64 << 10
+	if len(runs) == 0 {
+		return
+	}
+	if last := &runs[len(runs)-1]; cap(last.Rows) > mostKept {
+		d.tables.building = nil // too large to copy again, or to keep
+	} else {
+		d.tables.building, last.Rows = last.Rows[:0], d.out.keep(last.Rows)
+	}
 }
 
 // versionedRows shows a system-versioned table as if it kept no history.

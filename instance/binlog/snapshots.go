@@ -33,7 +33,7 @@ func (d *decoder) interleave(events Events) error {
 	return nil
 }
 
-// siftSnapshot applies the rules that test values. An event that is left with no rows still carries its progress.
+// siftSnapshot applies the row filters. An event that is left with no rows still carries its progress.
 func (d *decoder) siftSnapshot(events []change.Event) error {
 	for i := range events {
 		event := &events[i]
@@ -41,15 +41,19 @@ func (d *decoder) siftSnapshot(events []change.Event) error {
 			continue
 		}
 		test, err := d.Filter.Rows(event.Table)
-		if test != nil {
-			var count int
-			if count, err = d.sift(event, test); count == 0 {
-				*event = change.Event{Kind: change.Progress, Resume: event.Resume}
-			}
+		if err != nil {
+			return event.Blame(err)
+		} else if test == nil {
+			continue
 		}
+		runs, err := d.sift(event, test)
 		if err != nil {
 			return err
 		}
+		if *event = (change.Event{Kind: change.Progress, Resume: event.Resume}); len(runs) > 0 {
+			*event = runs[0].Event
+		}
+		clear(runs)
 	}
 	return nil
 }

@@ -42,6 +42,9 @@ type tables struct {
 	mapped []mapping
 	// rows reads the events that cannot be passed on unread.
 	rows change.RowReader
+	// runs and building are the buffers of sift.
+	runs     []run
+	building []byte
 }
 
 func newTables() tables { return tables{byKey: map[string]*table{}, byName: map[model.Name]*table{}} }

@@ -1,5 +1,5 @@
-// Package filter decides which tables and columns a subscription receives.
-// A client's filter can replace the white list, but never the black list or the field filters.
+// Package filter decides which tables, rows and columns a subscription receives.
+// A client's filter can replace the white list, but never the black list or the filters of rows and fields.
 package filter
 
 import (
@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/internal/condition"
 )
 
 // Options are the lists as Canal's settings write them.
@@ -20,6 +21,8 @@ type Options struct {
 	Strict bool
 	// Rules and BlockedColumns are as Maxwell writes its filter and exclude_columns. They hold beside the lists.
 	Rules, BlockedColumns string
+	// Where gives tables a condition, and Changed the columns of which an update must change one.
+	Where, Changed string
 }
 
 // Filter is immutable.
@@ -29,6 +32,8 @@ type Filter struct {
 	strict                       bool
 	rules                        []rule
 	blockedColumns               *Patterns
+	where                        perTable[*condition.Condition]
+	changed                      perTable[[]string]
 }
 
 // New compiles the configured lists.
@@ -51,6 +56,12 @@ func New(options Options) (f *Filter, err error) {
 	}
 	if f.blockedColumns, err = parseColumnNames(options.BlockedColumns); err != nil {
 		return nil, fmt.Errorf("canal.instance.filter.black.columns (Maxwell's exclude_columns): %w", err)
+	}
+	if f.where, err = parsePerTable(options.Where, "condition", condition.Parse); err != nil {
+		return nil, fmt.Errorf("%s: %w", keyWhere, err)
+	}
+	if f.changed, err = parsePerTable(options.Changed, "column/column", parseColumnList); err != nil {
+		return nil, fmt.Errorf("%s: %w", keyChanged, err)
 	}
 	return f, nil
 }
@@ -113,7 +124,8 @@ func (f *Filter) Column(schema, table, column string) bool {
 // HidesColumns reports whether a filter may keep some of a table's values back.
 func (f *Filter) HidesColumns(schema, table string) bool {
 	ruling, _ := f.rule(schema, table) // a filter that fails passes nothing
-	return f.lists(f.fieldKey(schema, table)) || f.blockedColumns != nil || len(ruling.tests) > 0
+	conditions, _ := f.where.of(schema, table)
+	return f.lists(f.fieldKey(schema, table)) || f.blockedColumns != nil || len(ruling.tests)+len(conditions) > 0
 }
 
 // BlockedColumns lists, in lower case, the columns that the black list names in a table.

@@ -128,8 +128,8 @@ func (f *Filter) Database(schema string) (bool, error) {
 	return r.included, err
 }
 
-// RowTest picks rows of one table by their values. It is for one goroutine.
-type RowTest struct {
+// ruleTest applies the rules on columns to the rows of one table.
+type ruleTest struct {
 	ruling
 	table *change.Table
 	// columns has the one that each test reads, or -1.
@@ -137,21 +137,15 @@ type RowTest struct {
 	text    maxwell.Texts
 }
 
-// Rows returns nil for a table whose rows all pass.
-func (f *Filter) Rows(table *change.Table) (*RowTest, error) {
-	r, err := f.rule(table.Schema, table.Name)
-	if len(r.tests) == 0 {
-		return nil, err
-	}
-	t := &RowTest{ruling: r, table: table}
+func newRuleTest(r ruling, table *change.Table) *ruleTest {
+	t := &ruleTest{ruling: r, table: table}
 	for _, test := range r.tests {
 		t.columns = append(t.columns, slices.IndexFunc(table.Columns, func(c change.Column) bool { return c.Name == test.column }))
 	}
-	return t, nil
+	return t
 }
 
-// Passes judges the current row.
-func (t *RowTest) Passes(row *change.RowReader) (bool, error) {
+func (t *ruleTest) passes(row *change.RowReader) (bool, error) {
 	for n, test := range slices.Backward(t.tests) {
 		i := t.columns[n]
 		if i < 0 || row.Latest(i) == nil {

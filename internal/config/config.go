@@ -117,6 +117,7 @@ type Filter struct {
 	Fields, BlockedFields string
 	Strict                bool
 	Rules, BlockedColumns string
+	Where, Changed        string
 
 	DropDCL, DropDML, DropDDL             bool
 	DropRows                              bool

@@ -247,6 +247,14 @@ func (d *draft) coreSettings() []setting {
 			doc: "Columns never to deliver, in any table: names or `/expressions/`, separated by commas.",
 		},
 		{
+			key: "canal.instance.filter.where", toml: "filter.where", value: verbatim(&filter.Where),
+			doc: "[Rows to deliver](filters.md), as `schema.table: condition`, separated by semicolons.",
+		},
+		{
+			key: "canal.instance.filter.changed", toml: "filter.changed", value: text(&filter.Changed),
+			doc: "Drop updates that change none of these columns, as `schema.table:a/b`, separated by commas.",
+		},
+		{
 			key: "canal.instance.filter.rules", toml: "filter.rules", value: verbatim(&filter.Rules),
 			doc: "A further filter of tables and rows, in [Maxwell's syntax](maxwell.md#filters).",
 		},

@@ -1,0 +1,67 @@
+package change
+
+import (
+	"math"
+	"strings"
+)
+
+// Domain says what a column's values are, and so what they can be compared with.
+type Domain uint8
+
+// The domains. Opaque values are JSON documents, geometries, vectors and network addresses.
+const (
+	Opaque Domain = iota
+	// Exact values are integers, DECIMAL and BIT.
+	Exact
+	Floats
+	Years
+	// Dates may have a time of day.
+	Dates
+	Times
+	Texts
+	Bytes
+	Enums
+	Sets
+)
+
+// Domain is the same for a column of the binlog and for that column in a snapshot.
+func (t *Table) Domain(i int) Domain {
+	switch c := &t.Columns[i]; {
+	case c.Storage == typeEnum:
+		return Enums
+	case c.Storage == typeGeometry, c.Storage == typeVector, c.Type == "json", c.Type == "inet4", c.Type == "inet6":
+		return Opaque
+	}
+	switch t.fields[i].form {
+	case formSigned, formUnsigned, formBit, formDecimal:
+		return Exact
+	case formFloat, formDouble:
+		return Floats
+	case formYear:
+		return Years
+	case formDate, formDatetime, formTimestamp, formOldDatetime, formOldTimestamp:
+		return Dates
+	case formTime, formOldTime:
+		return Times
+	case formSet:
+		return Sets
+	case formJSON:
+		return Opaque
+	}
+	switch name := t.Columns[i].Type; {
+	case !t.HoldsBytes(i):
+		return Texts
+	case name == "" || strings.HasSuffix(name, "binary") || strings.HasSuffix(name, "blob"):
+		return Bytes
+	}
+	return Opaque // a snapshot stores geometries as blobs
+}
+
+// Float returns the value of a FLOAT or DOUBLE.
+func (im *Image) Float(i int) float64 {
+	raw := im.raw(i)
+	if len(raw) == 4 {
+		return float64(math.Float32frombits(uint32(littleEndian(raw))))
+	}
+	return math.Float64frombits(littleEndian(raw))
+}
