@@ -1,0 +1,135 @@
+// Package rabbitmqd starts real RabbitMQ nodes for tests, from Debian's rabbitmq-server.
+// Each has its own scratch directory, loopback ports and port mapper.
+package rabbitmqd
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/canal-server/canal-server/test/child"
+)
+
+// The one account.
+const User, Password = "canal", "hunter2"
+
+// script runs a node as the caller. The one on the PATH would switch to the system's account and directories.
+const script = "/usr/lib/rabbitmq/bin/rabbitmq-server"
+
+// ErrUnavailable means that RabbitMQ is not installed.
+var ErrUnavailable = errors.New("the package rabbitmq-server is not installed")
+
+// Broker is one node.
+type Broker struct {
+	Addr string
+
+	scratch string
+	environ []string
+	mapper  *child.Process
+	process *child.Process // nil while stopped
+}
+
+// Start returns a node that accepts logins, and runs until Close. Settings are lines of rabbitmq.conf.
+func Start(settings ...string) (*Broker, error) {
+	if _, err := os.Stat(script); err != nil {
+		return nil, ErrUnavailable
+	}
+	ports, err := child.FreePorts(3)
+	if err != nil {
+		return nil, err
+	}
+	b := &Broker{Addr: fmt.Sprint("127.0.0.1:", ports[0])}
+	if b.scratch, err = os.MkdirTemp("", "rabbitmqd-"); err != nil {
+		return nil, err
+	}
+	b.environ = []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + b.scratch, "LANG=C.UTF-8", "RABBITMQ_NODENAME=test@localhost", "RABBITMQ_LOGS=-",
+		"RABBITMQ_CONFIG_FILE=" + b.path("rabbitmq.conf"), "RABBITMQ_CONF_ENV_FILE=" + b.path("none"), "RABBITMQ_ENABLED_PLUGINS_FILE=" + b.path("plugins"),
+		"RABBITMQ_MNESIA_BASE=" + b.path("data"), "RABBITMQ_LOG_BASE=" + b.scratch,
+		fmt.Sprint("RABBITMQ_DIST_PORT=", ports[1]), fmt.Sprint("ERL_EPMD_PORT=", ports[2]), "ERL_EPMD_ADDRESS=127.0.0.1",
+		"ERL_AFLAGS=-start_epmd false -kernel inet_dist_use_interface {127,0,0,1} +sbwt none +sbwtdcpu none +sbwtdio none",
+		"RUNNING_UNDER_SYSTEMD=true", // makes the script become the node, so that killing one kills the other
+	}
+	settings = append([]string{"listeners.tcp.1=" + b.Addr, "default_user=" + User, "default_pass=" + Password, "log.console.level=warning"}, settings...)
+	if err = os.WriteFile(b.path("rabbitmq.conf"), []byte(strings.Join(settings, "\n")+"\n"), 0o600); err == nil {
+		b.mapper, err = b.run("epmd")
+	}
+	if err == nil {
+		err = b.Restart()
+	}
+	if err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	return b, nil
+}
+
+// ForTest starts a node that is closed when the test ends. It skips the test if RabbitMQ is not installed.
+func ForTest(tb testing.TB, settings ...string) *Broker {
+	tb.Helper()
+	b, err := Start(settings...)
+	if errors.Is(err, ErrUnavailable) {
+		tb.Skip(err)
+	} else if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() {
+		if err := b.Close(); err != nil {
+			tb.Error(err)
+		}
+	})
+	return b
+}
+
+func (b *Broker) path(name string) string { return filepath.Join(b.scratch, name) }
+
+func (b *Broker) run(program string) (*child.Process, error) {
+	command := exec.Command(program)
+	command.Env, command.Dir = b.environ, b.scratch
+	return child.Start(command, b.path("log"))
+}
+
+// URI has the login in it.
+func (b *Broker) URI() string { return "amqp://" + User + ":" + Password + "@" + b.Addr }
+
+// Restart starts the node again with the same data and ports, killing it first if it runs.
+func (b *Broker) Restart() (err error) {
+	b.Kill()
+	if b.process, err = b.run(script); err != nil {
+		return err
+	}
+	err = b.process.Await(func() error {
+		conn, err := amqp.Dial(b.URI())
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
+	if err != nil {
+		b.Kill()
+		log, _ := os.ReadFile(b.path("log")) // only to explain
+		return fmt.Errorf("%w\n%s", err, log)
+	}
+	return nil
+}
+
+// Kill ends the node as a crash would.
+func (b *Broker) Kill() {
+	if b.process != nil {
+		b.process.Kill()
+		b.process = nil
+	}
+}
+
+// Close kills the node and its port mapper, and removes the scratch directory.
+func (b *Broker) Close() error {
+	if b.Kill(); b.mapper != nil {
+		b.mapper.Kill()
+	}
+	return os.RemoveAll(b.scratch)
+}
