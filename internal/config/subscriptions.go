@@ -59,6 +59,9 @@ func (s *Server) Family(name string) ([]*Instance, error) {
 		if s.hasInstanceFile(member.Name) {
 			return nil, fmt.Errorf("%s is both a subscription and a destination; move its settings to %s", member.Name, s.subscriptionStem(name, declared)+propertiesExt)
 		}
+		if slices.Contains(s.listed, member.Name) {
+			return nil, fmt.Errorf("%s is both a subscription and a destination; take it out of canal.destinations, as it runs with %s", member.Name, name)
+		}
 		family = append(family, member)
 	}
 	return family, nil
@@ -102,12 +105,12 @@ type subscription struct {
 // around returns the subscription's layers. They beat all of the destination's, the environment included,
 // and blank what two consumers must not have in common.
 func (s *subscription) around(destination string, layers stack) stack {
-	apart, defaults := newLayer("built in"), newLayer("built in")
-	for _, key := range []string{keyMode, keyOutputFile, "kafka.transactional.id", keySubscriptions} {
+	apart := newLayer("built in")
+	for _, key := range []string{keyMode, keyOutputFile, "canal.mq.dynamicTopic", "canal.mq.ddlTopic", "kafka.transactional.id", keySubscriptions} {
 		apart.put(key, key, "")
 	}
-	defaults.put("canal.mq.topic", "canal.mq.topic", destination+"_"+s.name) // no broker takes an @
-	return slices.Concat(stack{s.file, apart}, layers, stack{defaults})
+	apart.put("canal.mq.topic", "canal.mq.topic", destination+"_"+s.name) // no broker takes an @
+	return slices.Concat(stack{s.file, apart}, layers)
 }
 
 func (r *resolver) checkSubscriptions() error {

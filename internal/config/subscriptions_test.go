@@ -31,6 +31,15 @@ func TestSubscriptionsInheritAllButTheOutlet(t *testing.T) {
 	}
 }
 
+func TestSubscriptionDoesNotPublishToItsDestinationsTopics(t *testing.T) {
+	dir := confWith(t, "canal.serverMode=kafka\n", declared+"canal.mq.topic=rows\ncanal.mq.ddlTopic=ddl\ncanal.mq.dynamicTopic=shop\n")
+	files{"a/instance@audit.properties": "canal.serverMode=kafka"}.writeTo(t, dir)
+	mq := must(must(LoadEnv(dir, nil))(t).Instance("a@audit"))(t).MQ
+	if mq.Topic != "a_audit" || mq.DDLTopic != "" || mq.DynamicTopic != "" {
+		t.Errorf("its topic is %q, for DDL %q, and its rules are %q", mq.Topic, mq.DDLTopic, mq.DynamicTopic)
+	}
+}
+
 func TestSubscriptionMistakes(t *testing.T) {
 	for _, c := range []struct {
 		instance, name string
@@ -42,6 +51,7 @@ func TestSubscriptionMistakes(t *testing.T) {
 		{declared, "a", files{"a/instance@audit.properties": "canal.instance.subscriptions=x"}, "cannot have any of its own"},
 		{declared, "a", files{"a/instance@audit.properties": "canal.serverMode=kafak"}, "instance@audit.properties: canal.serverMode"},
 		{declared, "a", files{"a@audit/instance.properties": minimalInstance}, "both a subscription and a destination"},
+		{declared, "a", files{serverProperties: "canal.destinations=a,a@audit"}, "take it out of canal.destinations"},
 		{"canal.instance.subscriptions=a@billing", "a", nil, "without the destination's own"},
 		{"canal.instance.subscriptions=../x", "a", nil, "letters, digits"},
 		{"canal.instance.subscriptions=x,X", "a", nil, "X is there twice"},
