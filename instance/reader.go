@@ -150,7 +150,7 @@ func (r *reader) read(ctx context.Context, target Source) error {
 	}
 	r.jump, from.Checkpoint = false, at
 
-	dump, err := r.dump(ctx, server, at.Boundary)
+	dump, err := r.dump(ctx, server, target, at.Boundary)
 	if err != nil {
 		return err
 	}
@@ -173,12 +173,15 @@ type dump interface {
 	Close()
 }
 
-func (r *reader) dump(ctx context.Context, server *source.Server, from change.Boundary) (dump, error) {
+func (r *reader) dump(ctx context.Context, server *source.Server, target Source, from change.Boundary) (dump, error) {
 	if r.dumps == nil {
 		return server.Follow(ctx, from, r.replicaID, r.meter)
 	}
+	origin := shared.Origin{
+		Server: server.ID, Address: target.Address, User: target.User, NeedsTLS: target.TLS != nil && !target.TLSOptional, ByGTID: target.ByGTID,
+	}
 	return r.dumps.Follow(ctx, shared.Request{
-		Origin: shared.Origin{Server: server.ID, ByGTID: server.ByGTID()}, From: from, ReplicaID: r.replicaID, Meter: r.meter,
+		Origin: origin, From: from, ReplicaID: r.replicaID, Meter: r.meter,
 		Connect: func(ctx context.Context, replicaID uint32) (shared.Dump, error) {
 			return server.Follow(ctx, from, replicaID, new(source.Meter))
 		},

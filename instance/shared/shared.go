@@ -31,7 +31,12 @@ type Dump interface {
 type Origin struct {
 	// Server identifies the server, whose positions are its own.
 	Server string
-	ByGTID bool
+	// Address tells apart servers that have one id, as MariaDB's may.
+	Address string
+	// User and NeedsTLS keep a reader off a connection that its own settings would not give it.
+	User     string
+	NeedsTLS bool
+	ByGTID   bool
 }
 
 // Request asks for the events after a place.

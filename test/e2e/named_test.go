@@ -79,6 +79,63 @@ func TestNamedSubscriptionsAreIndependent(t *testing.T) {
 	mustMention(t, output, "example@search")
 }
 
+func TestCommandsActOnOneSubscription(t *testing.T) {
+	t.Parallel()
+	db := shop(t)
+	options := rig.Example(db, "canal.instance.subscriptions=billing")
+	options.Settings = []string{"canal.auto.scan=true", "canal.auto.scan.interval=1"}
+	server := rig.ForTest(t, options)
+	first, billing := subscribe(t, server, ""), subscribeTo(t, server, "example@billing", "")
+	start := binlogEnd(t, db)
+
+	says(t, server, "", "pause", "example@billing")
+	insert(t, db, "t", 1)
+	expect(t, first, inserted("t", 1)...)
+	expectNothing(t, billing)
+	says(t, server, "INSERT shop.t id=1", "tail", "example@billing", "--from", "cursor", "-n", "1")
+	says(t, server, "", "resume", "example@billing")
+	expect(t, billing, inserted("t", 1)...)
+	expectNothing(t, billing)
+	fails(t, server, "no one transaction has halted", "skip", "example@billing")
+	fails(t, server, "example@biling", "pause", "example@biling")
+
+	must(t, server.Stop())
+	says(t, server, "Done", "rewind", "example@billing", "--to", fmt.Sprint(start.file, ":", start.offset))
+	fails(t, server, "is not among", "rewind", "example@biling", "--to", "latest")
+	must(t, server.Start())
+	expectAndLeave(t, server, "example@billing", inserted("t", 1)...)
+	expectNothing(t, subscribe(t, server, ""))
+
+	must(t, server.WriteDestination(rig.Example(db, "canal.instance.subscriptions=search").Destinations[0]))
+	search := subscribeTo(t, server, "example@search", "")
+	_, err := server.Subscribe("example@billing", "")
+	mustMention(t, fmt.Sprint(err), "no subscription of that name")
+	insert(t, db, "t", 2)
+	expect(t, search, inserted("t", 2)...)
+	must(t, server.WriteDestination(options.Destinations[0]))
+	expect(t, subscribeTo(t, server, "example@billing", ""), inserted("t", 2)...)
+}
+
+// Two MariaDB servers that were set up alike have the same id and the same GTIDs.
+func TestSubscriptionWithAnotherSourceGetsThatOnesRows(t *testing.T) {
+	t.Parallel()
+	dbs := []*mysqld.Server{gtidDatabase(t), gtidDatabase(t)}
+	var starts []string
+	for i, db := range dbs {
+		must(t, db.Exec(createShop))
+		starts = append(starts, "canal.instance.master.gtid="+executedSet(t, db))
+		insert(t, db, "t", i)
+	}
+	server, err := rig.New(rig.Example(dbs[0], "canal.instance.subscriptions=other", "canal.instance.gtidon=true", starts[0]))
+	must(t, err)
+	t.Cleanup(func() { must(t, server.Close()) })
+	writeSubscription(t, server, "other", "canal.instance.master.address="+dbs[1].Addr, starts[1])
+	must(t, server.Start())
+	for i, name := range []string{"example", "example@other"} {
+		expect(t, subscribeTo(t, server, name, ""), inserted("t", i)...)
+	}
+}
+
 func TestClientIDsShareAConnection(t *testing.T) {
 	t.Parallel()
 	db := shop(t)
