@@ -122,13 +122,13 @@ func (c Checkers) serve(listener net.Listener) error {
 	return err
 }
 
-// addRecord takes a flat message from the topic that is named after its destination.
+// addRecord takes a flat message from the topic that is named after its destination or subscription.
 func (c Checkers) addRecord(record *kgo.Record) {
 	var message struct{ Data []Row }
 	if err := json.Unmarshal(record.Value, &message); err != nil {
 		message.Data = []Row{{"unreadable": fmt.Sprint(err)}}
 	}
-	c[record.Topic].Add(message.Data...)
+	c[strings.Replace(record.Topic, "_", "@", 1)].Add(message.Data...)
 }
 
 func isKafka(destination string) bool { return strings.Contains(destination, "kafka") }

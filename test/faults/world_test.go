@@ -33,7 +33,8 @@ const (
 )
 
 // world is two databases that replicate each other behind one address, a cluster of two servers, and a server on its own.
-// The cluster and the lone server each have four destinations: for a client and for Kafka, by GTID and by offset.
+// The cluster and the lone server each serve clients and Kafka, by GTID and by offset.
+// One of those two ways has a connection for each consumer, and the other named subscriptions that share one.
 type world struct {
 	*testing.T
 	random *rand.Rand
@@ -138,13 +139,18 @@ func (w *world) startServers() {
 			w.must(os.WriteFile(filepath.Join(w.ArtifactDir(), fmt.Sprintf("%s-%d.log", group, i)), []byte(server.Log()), 0o600))
 			w.must(server.Close())
 		})
+		family := destinationName(group, "tcp", sharedPlace[group])
+		w.must(os.WriteFile(filepath.Join(server.ConfDir, family, "instance@kafka.properties"), []byte("canal.serverMode=kafka"), 0o600))
 		w.must(server.Start())
 		w.must(server.AwaitLog(regexp.MustCompile("running now")))
 		w.servers = append(w.servers, server)
-		addr := w.link("client", server.Addr)
+		addr, names := w.link("client", server.Addr), []string{family + "@kafka", family + "@second"}
 		for _, d := range options.Destinations {
-			if w.checkers[d.Name] = new(Checker); !isKafka(d.Name) {
-				w.plan.Servers[d.Name] = append(w.plan.Servers[d.Name], addr)
+			names = append(names, d.Name)
+		}
+		for _, name := range names {
+			if w.checkers[name] = new(Checker); !isKafka(name) {
+				w.plan.Servers[name] = append(w.plan.Servers[name], addr)
 			}
 		}
 	}
@@ -166,15 +172,25 @@ func (w *world) awaitFirstStarts() {
 	}
 }
 
+// sharedPlace is the way in which each group's named subscriptions keep their place.
+var sharedPlace = map[string]string{"cluster": "gtid", "lone": "offset"}
+
+func destinationName(group, outlet, place string) string { return group + "-" + outlet + "-" + place }
+
 func (w *world) destinations(group string) (all []rig.Destination) {
 	for _, outlet := range []string{"tcp", "kafka"} {
 		for _, place := range []string{"gtid", "offset"} {
-			name := group + "-" + outlet + "-" + place
+			name, subscriptions := destinationName(group, outlet, place), ""
+			if place == sharedPlace[group] {
+				if subscriptions = "kafka,second"; outlet == "kafka" {
+					continue
+				}
+			}
 			all = append(all, rig.Destination{Name: name, Source: w.links["source"][0].Addr, Settings: []string{
 				"canal.serverMode=" + outlet, "kafka.bootstrap.servers=" + w.brokerAddr, "canal.mq.topic=" + name,
 				fmt.Sprint("canal.instance.gtidon=", place == "gtid"), `canal.instance.filter.regex=d\\.t`,
 				fmt.Sprint("canal.instance.fallbackIntervalInSeconds=", fallback.Seconds()), "canal.instance.network.soTimeout=1",
-				"canal.file.flush.period=200", "canal.zookeeper.flush.period=200",
+				"canal.file.flush.period=200", "canal.zookeeper.flush.period=200", "canal.instance.subscriptions=" + subscriptions,
 			}})
 		}
 	}
