@@ -75,7 +75,8 @@ func (b *binlog) read(ctx context.Context, t *testing.T, next int64, pause func(
 				return &dump{binlog: b, ctx: ctx, next: from, failing: b.opened.Add(1) == 1 && b.failAt > 0, event: raw.Event{Body: make([]byte, eventLength)}}, nil
 			},
 		})
-		for e := new(raw.Event); err == nil; {
+		for err == nil {
+			var e *raw.Event
 			if e, err = r.Next(); e == nil {
 				continue
 			}
