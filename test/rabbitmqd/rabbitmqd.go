@@ -17,7 +17,10 @@ import (
 )
 
 // The one account.
-const User, Password = "canal", "hunter2"
+const (
+	User     = "canal"
+	Password = "hunter2"
+)
 
 // script runs a node as the caller. The one on the PATH would switch to the system's account and directories.
 const script = "/usr/lib/rabbitmq/bin/rabbitmq-server"

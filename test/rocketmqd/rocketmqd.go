@@ -22,7 +22,10 @@ import (
 const Version = "5.3.1"
 
 // The one account of the broker's ACL.
-const AccessKey, SecretKey = "canal-key", "hunter2-secret"
+const (
+	AccessKey = "canal-key"
+	SecretKey = "hunter2-secret"
+)
 
 //go:embed Unreplicated.java
 var unreplicated string
