@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -36,7 +37,8 @@ func measureSubscriptions(ctx context.Context, p plan, b backlog) error {
 			}
 			return drainTogether(server, db, names[:stalled], b.rows)
 		})
-		if err != nil {
+		// The database keeps an idle dump's thread until its next heartbeat, and it would be counted.
+		if err = errors.Join(err, db.DisconnectUser()); err != nil {
 			return err
 		}
 	}
