@@ -1,0 +1,43 @@
+package window
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable"
+)
+
+// options keep a store's memory near 70 MiB, however many rows it has.
+func options() *pebble.Options {
+	o := &pebble.Options{
+		Comparer: comparer, Logger: quiet{}, FormatMajorVersion: pebble.FormatMinSupported,
+		CacheSize: 32 << 20, MemTableSize: 16 << 20, MemTableStopWritesThreshold: 2,
+		L0CompactionThreshold: 4, L0StopWritesThreshold: 24, LBaseMaxBytes: 256 << 20,
+	}
+	for i := range o.Levels {
+		o.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
+		o.Levels[i].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
+	}
+	return o
+}
+
+// comparer orders bytewise, and never shortens a key, whose last byte must stay.
+var comparer = &pebble.Comparer{
+	Name:               "canal-server.window.1",
+	Split:              func(key []byte) int { return len(key) - int(key[len(key)-1]) },
+	Compare:            pebble.DefaultComparer.Compare,
+	Equal:              pebble.DefaultComparer.Equal,
+	AbbreviatedKey:     func(key []byte) uint64 { return binary.BigEndian.Uint64(key) },
+	Separator:          func(dst, a, _ []byte) []byte { return append(dst, a...) },
+	Successor:          func(dst, a []byte) []byte { return append(dst, a...) },
+	ImmediateSuccessor: pebble.DefaultComparer.ImmediateSuccessor,
+}
+
+// quiet leaves Pebble's errors to be reported by the calls that return them.
+type quiet struct{}
+
+func (quiet) Infof(string, ...any)              {}
+func (quiet) Errorf(string, ...any)             {}
+func (quiet) Fatalf(format string, args ...any) { panic(fmt.Sprintf(format, args...)) }
