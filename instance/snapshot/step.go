@@ -201,7 +201,7 @@ func (s *step) emit(kind change.Kind, rows []byte, count int) *change.Event {
 		first := max(s.lastRow+1, now.UnixNano())
 		s.lastRow = first + int64(count) - 1
 		event.Time, event.ServerID, event.Log, event.Offset = uint32(now.Unix()), s.here.ServerID, s.log, s.at.Offset
-		event.Rows, event.Length = rows, uint32(len(rows))
+		event.Rows, event.Length, event.Committed = rows, uint32(len(rows)), now.UnixMilli()
 		event.Snapshot = &change.SnapshotOrigin{Started: s.progress.Started, Comment: s.Requests[0].Comment, FirstRow: first}
 		if event.Table = (&change.Table{Schema: s.progress.Schema, Name: s.progress.Table}); s.table != nil {
 			event.Table = s.table.definition

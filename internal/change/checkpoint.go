@@ -39,6 +39,8 @@ type Checkpoint struct {
 	Epoch int64 `json:"epoch,omitempty"`
 	// Snapshot is nil until one has been started.
 	Snapshot *SnapshotProgress `json:"snapshot,omitempty"`
+	// Join is nil while the joins' window is empty.
+	Join *JoinProgress `json:"join,omitempty"`
 }
 
 // IsZero reports whether no place is known yet.

@@ -35,8 +35,10 @@ type Event struct {
 	ServerID uint32
 	Length   uint32 // of the binlog event, header and checksum included
 	Offset   int64  // where the binlog event starts
-	Log      *Log
-	GTID     *GTID // nil unless streaming by GTID
+	// Committed is when the transaction committed, or a query read the rows, in milliseconds since the epoch.
+	Committed int64
+	Log       *Log
+	GTID      *GTID // nil unless streaming by GTID
 
 	// ID is the thread id of a Begin, the transaction id of a Commit, and the table id of a row change.
 	ID uint64
@@ -88,7 +90,7 @@ func (e *Event) Undeliverable(cause error) error {
 
 // Size is about the bytes of memory that the event holds.
 func (e *Event) Size() int {
-	const eventSize, checkpointSize = 112, 144
+	const eventSize, checkpointSize = 136, 160
 	size := eventSize + len(e.Rows)
 	if e.Statement != nil {
 		size += len(e.Statement.SQL)

@@ -13,6 +13,8 @@ type Table struct {
 	Schema, Name string
 	// Columns has one element for each column of the row image, withheld ones included.
 	Columns []Column
+	// Stream is nil unless the table is the result of a join.
+	Stream *Stream
 
 	fields   []field // one for each column
 	charsets []*charset.Charset

@@ -54,6 +54,9 @@ func (s *Store) Add(shelf Shelf, key []byte, time int64, value []byte) error {
 
 // Drop removes the segments that end before a time.
 func (s *Store) Drop(shelf Shelf, before int64) error {
+	if before < shelf.Segment {
+		return nil
+	}
 	return s.batch.DeleteRange(append(shelf.appendSegment(nil, 0), 0), append(shelf.appendSegment(nil, before/shelf.Segment), 0), nil)
 }
 
@@ -103,4 +106,3 @@ func (q *Search) Close() (err error) {
 	}
 	return err
 }
-

@@ -12,8 +12,10 @@ import (
 	"math"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 const (
@@ -21,15 +23,16 @@ const (
 	// reservation is how many serials are set aside with one write.
 	reservation = 1 << 36
 	batchSize   = 256 << 10
+	leastFree   = 128 << 20
 )
 
 // ErrLost means that the store cannot go back to a moment.
 var ErrLost = errors.New("the stored rows are not those that the cursor needs")
 
-// Moment names a state of a store. Its JSON form is stored.
+// Moment names a state of a store.
 type Moment struct {
-	Store  string `json:"store"`
-	Serial uint64 `json:"serial"`
+	Store  string
+	Serial uint64
 }
 
 // ledger is what a store knows of itself.
@@ -56,6 +59,9 @@ type Store struct {
 	serial   uint64
 	unsynced bool
 	key      []byte
+	dir      string
+	// measured is when the disk last had room.
+	measured time.Time
 }
 
 // Open goes back to a moment. With the zero one it starts an empty store in place of whatever is there.
@@ -68,7 +74,7 @@ func Open(dir string, at Moment) (s *Store, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	s = &Store{ledger: ledger{Version: formatVersion, ID: rand.Text()[:10]}}
+	s = &Store{dir: dir, ledger: ledger{Version: formatVersion, ID: rand.Text()[:10]}}
 	if s.db, err = pebble.Open(dir, options()); pebble.IsCorruptionError(err) {
 		return nil, fmt.Errorf("%w: %w", ErrLost, err)
 	} else if err != nil {
@@ -117,16 +123,26 @@ func (s *Store) isVoid(serial uint64) bool {
 	return i < len(s.Void) && s.Void[i].After < serial
 }
 
-// Retire gives up the moments before one, so that rows which only they need may be dropped.
-func (s *Store) Retire(before Moment) error {
+// Retire gives up the moments before one, so that rows which only they need may be dropped. It reports whether that is news.
+func (s *Store) Retire(before Moment) bool {
+	if before.Store != s.ID || before.Serial <= s.Floor {
+		return false
+	}
 	s.Floor = before.Serial
-	return s.Remember(ledgerName, s.ledger)
+	return s.Remember(ledgerName, s.ledger) == nil
 }
 
 // apply makes what has been added visible to searches.
 func (s *Store) apply() error {
 	if s.batch.Empty() {
 		return nil
+	}
+	// Pebble ends the process when a write fails, so it must not get as far as a full disk.
+	if time.Since(s.measured) > 100*time.Millisecond {
+		if disk, err := vfs.Default.GetDiskUsage(s.dir); err == nil && disk.AvailBytes < leastFree {
+			return fmt.Errorf("the disk of %s has under %d MiB free; make room, and it goes on", s.dir, leastFree>>20)
+		}
+		s.measured = time.Now()
 	}
 	s.unsynced = true
 	defer s.batch.Reset()

@@ -1,0 +1,56 @@
+package join
+
+import (
+	"time"
+
+	"github.com/canal-server/canal-server/internal/change"
+)
+
+// AddQueried takes events that each end a transaction, as those of a snapshot do, and puts them with their results.
+// Shown says whether the rows of an input or a result are delivered.
+func (j *Joins) AddQueried(events []change.Event, shown func(*change.Table) bool, put func([]change.Event) error) error {
+	const handedOver = 4 << 20
+	var out []change.Event
+	size := 0
+	emit := func(ev *change.Event, rows int) (err error) {
+		if !shown(ev.Table) {
+			return nil
+		}
+		if size += len(ev.Rows); size > handedOver {
+			err, out, size = put(out), out[:0], 0
+		}
+		out = append(out, *ev)
+		out[len(out)-1].Resume, out[len(out)-1].Snapshot = nil, j.renumber(ev, rows)
+		return err
+	}
+	for i := range events {
+		ev := &events[i]
+		var err error
+		if ev.Table != nil {
+			err = emit(ev, len(ev.Rows)+1) // no row is shorter than a byte
+		}
+		if err == nil && ev.HasRows() && j.Reads(ev.Names()) {
+			err = j.Add(ev, emit)
+		}
+		if err != nil {
+			return err
+		}
+		if len(out) == 0 || out[len(out)-1].Resume != nil {
+			out = append(out, change.Event{Kind: change.Progress})
+		}
+		resume := *ev.Resume
+		resume.Join, out[len(out)-1].Resume = j.Commit(), &resume
+	}
+	return put(out)
+}
+
+// renumber keeps the numbers of queried rows rising and unique, with results among them.
+func (j *Joins) renumber(ev *change.Event, most int) *change.SnapshotOrigin {
+	if ev.Snapshot == nil {
+		return nil
+	}
+	origin := *ev.Snapshot
+	origin.FirstRow = max(j.lastRow+1, time.Now().UnixNano())
+	j.lastRow = origin.FirstRow + int64(most)
+	return &origin
+}
