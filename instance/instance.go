@@ -12,6 +12,7 @@ import (
 
 	"github.com/canal-server/canal-server/instance/binlog"
 	"github.com/canal-server/canal-server/instance/filter"
+	"github.com/canal-server/canal-server/instance/join/ksql"
 	"github.com/canal-server/canal-server/instance/schema"
 	"github.com/canal-server/canal-server/instance/shared"
 	"github.com/canal-server/canal-server/internal/change"
@@ -35,6 +36,8 @@ type Options struct {
 
 	Filter  filter.Options
 	Content binlog.Content
+	// Joins are statements in ksqlDB's syntax.
+	Joins string
 	// InitialSnapshot asks, on a first start, for the rows of every table that passes the filter.
 	InitialSnapshot bool
 	// SnapshotMarkers puts an event before and after each table of a snapshot.
@@ -46,7 +49,7 @@ type Options struct {
 	FlushPeriod time.Duration
 	// History holds the schema history. FormerHistory may be where it was before.
 	History, FormerHistory durable.Files
-	// SpillDir takes large held transactions. Empty is the system's temporary directory.
+	// SpillDir takes large held transactions and the joins' window. Empty is the system's temporary directory.
 	SpillDir string
 	// DefinitionsDir is where an operator supplies the definitions that cannot be proved.
 	DefinitionsDir string
@@ -60,9 +63,12 @@ type Options struct {
 type Instance struct {
 	options Options
 	filter  *filter.Filter
-	archive *schema.Archive
-	sources sources
-	health  health
+	streams []ksql.Stream
+	// windowDir holds the rows that the joins may yet match.
+	windowDir string
+	archive   *schema.Archive
+	sources   sources
+	health    health
 	// damaged is set while the saved cursors cannot be read.
 	damaged atomic.Bool
 
@@ -85,7 +91,7 @@ type Instance struct {
 func Open(options Options) (*Instance, error) {
 	in := &Instance{options: options, dumps: options.Dumps, health: health{loss: options.Loss}}
 	var err error
-	if in.filter, err = filter.New(options.Filter); err != nil {
+	if in.filter, in.streams, err = Compile(options.Filter, options.Joins); err != nil {
 		return nil, err
 	}
 	in.saver.saved, err = options.Cursors.Load()
@@ -102,6 +108,9 @@ func Open(options Options) (*Instance, error) {
 		return nil, fmt.Errorf("open the schema history: %w", err)
 	}
 	if err := in.restore(in.saver.saved); err != nil {
+		return nil, err
+	}
+	if err := in.placeWindow(); err != nil {
 		return nil, err
 	}
 	in.sources.startWith(options.Sources, in.subscriptions[0].record.Cursor.Address)
@@ -156,6 +165,7 @@ var ErrClosed = errors.New("the destination has stopped")
 func (in *Instance) Close() error {
 	in.changing.Lock()
 	defer in.changing.Unlock()
+	defer in.dropTemporaryWindow()
 	in.mu.Lock()
 	in.stop()
 	started := in.started

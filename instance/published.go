@@ -32,7 +32,7 @@ func later(acked, had change.Mark) change.Mark {
 		}
 		return acked
 	}
-	acked.Snapshot = acked.Snapshot.Later(had.Snapshot)
+	acked.Snapshot, acked.Join = acked.Snapshot.Later(had.Snapshot), acked.Join.Later(had.Join)
 	switch order := had.Reached().Compare(acked.Reached()); {
 	case order > 0:
 		acked.Delivered, acked.Step = had.Reached(), had.Step

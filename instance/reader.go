@@ -125,7 +125,7 @@ func (r *reader) read(ctx context.Context, target Source) error {
 	if err != nil {
 		return err
 	}
-	if at.Snapshot, at.Epoch = previous.Snapshot, previous.Epoch; server.Selective {
+	if at.Snapshot, at.Join, at.Epoch = previous.Snapshot, previous.Join, previous.Epoch; server.Selective {
 		r.in.Notice("the source has binlog-do-db or binlog-ignore-db, so DDL run from another default database may not be logged, and columns may then be misnamed; " +
 			"remove those options, or set binlog_row_metadata=FULL")
 	}
@@ -150,6 +150,11 @@ func (r *reader) read(ctx context.Context, target Source) error {
 	}
 	r.jump, from.Checkpoint = false, at
 
+	joins, err := r.openJoins(at.Join, Catalog{ctx, server, r.filter})
+	if err != nil {
+		return err
+	}
+	defer joins.Close()
 	dump, err := r.dump(ctx, server, target, at.Boundary)
 	if err != nil {
 		return err
@@ -164,7 +169,7 @@ func (r *reader) read(ctx context.Context, target Source) error {
 	defer snapshots.Close()
 	return binlog.Decode(ctx, dump, from, binlog.Options{
 		Content: options.Content, Filter: r.filter, Skips: ahead(r.skips, at), ByGTID: target.ByGTID, SpillDir: options.SpillDir,
-		Schema: tracker, Snapshots: snapshots, Put: r.stream.Put, Notice: r.in.Notice, Log: r.log,
+		Schema: tracker, Snapshots: snapshots, Joins: joins, Put: r.stream.Put, Notice: r.in.Notice, Log: r.log,
 	})
 }
 

@@ -94,6 +94,9 @@ func (in *Instance) PlanRewind(ctx context.Context, client meta.ClientID, to Pla
 	} else if !to.Cursor && !server.NotAfter(move.To, move.From) {
 		move.Drops = describeGap(ctx, server, s, move.From, move.To.Boundary)
 	}
+	if move.From.Join != nil {
+		move.Caution = "The joins start again with an empty window, so rows from before that place are not matched."
+	}
 	return move, nil
 }
 
@@ -166,7 +169,7 @@ func (in *Instance) Rewind(ctx context.Context, move Move) error {
 			return errors.New("somebody else has just moved the cursor; try again")
 		}
 		in.stopReader(s)
-		to.Snapshot, to.Epoch = cursor.Snapshot, time.Now().UnixMicro()
+		to.Snapshot, to.Join, to.Epoch = cursor.Snapshot, nil, time.Now().UnixMicro()
 		s.stream.Seek(change.Mark{Checkpoint: to})
 		in.options.Log.Info("an operator has moved a cursor", "client", move.Client, "from", cursor.Boundary, "to", to.Boundary)
 		in.damaged.Store(false)

@@ -178,6 +178,9 @@ func (in *Instance) claim(client meta.ClientID) (*subscription, error) {
 	if first := in.subscriptions[0]; first.record.State == meta.Unclaimed {
 		return first, nil
 	}
+	if len(in.streams) > 0 {
+		return nil, errOneClient
+	}
 	if len(in.subscriptions) >= maxSubscriptions {
 		return nil, fmt.Errorf("the destination has %d subscriptions, which is the limit; use one of their client ids", maxSubscriptions)
 	}

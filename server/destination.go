@@ -13,7 +13,6 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/canal-server/canal-server/instance"
-	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/instance/shared"
 	"github.com/canal-server/canal-server/internal/config"
 	"github.com/canal-server/canal-server/internal/retry"
@@ -62,7 +61,7 @@ var errStarting = errors.New("it is starting")
 func newDestination(settings *config.Instance, log *slog.Logger) (*destination, error) {
 	d := &destination{settings: settings, log: log}
 	d.publish(presence{absence: errStarting})
-	_, err := filter.New(filterOptions(settings.Filter))
+	_, _, err := instance.Compile(filterOptions(settings.Filter), settings.Joins)
 	if err == nil && settings.Mode != config.ModeTCP {
 		d.pump, err = newPump(settings.MQ, log)
 	}

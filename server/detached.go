@@ -63,6 +63,7 @@ func (d *detached) close() {
 func (d *detached) open(record meta.Record) (*instance.Instance, error) {
 	options, cursors := d.options, new(meta.Memory)
 	record.State, record.Paused, record.Snapshots, options.Cursors = meta.Subscribed, false, nil, cursors
+	record.Cursor.Join = nil                // the window is the server's
 	_ = cursors.Save([]meta.Record{record}) // memory never fails
 	return instance.Open(options)
 }
@@ -96,6 +97,9 @@ func Tail(ctx context.Context, cfg *config.Server, options TailOptions, visit fu
 	}
 	if i >= 0 && options.From.Cursor {
 		options.Tables = cmp.Or(options.Tables, d.saved[i].Filter)
+	}
+	if settings.Joins != "" {
+		options.Log.Warn("the joins start with an empty window here, so they match only rows that tail itself reads")
 	}
 	in, err := d.open(record)
 	if err != nil {

@@ -27,6 +27,7 @@ func instanceOptions(settings *config.Instance, term *cluster.Term, log *slog.Lo
 		Filter:   filterOptions(settings.Filter),
 		Content:  binlog.Content{Drop: drops(settings.Filter), ClassifyByKeyword: settings.Filter.ClassifyByKeyword, Zone: settings.TimeZone},
 		Capacity: capacity(settings.Buffer),
+		Joins:    settings.Joins,
 
 		InitialSnapshot: settings.InitialSnapshot,
 

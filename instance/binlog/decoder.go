@@ -14,6 +14,7 @@ import (
 
 	"github.com/canal-server/canal-server/instance/binlog/raw"
 	"github.com/canal-server/canal-server/instance/filter"
+	"github.com/canal-server/canal-server/instance/join"
 	"github.com/canal-server/canal-server/instance/schema"
 	"github.com/canal-server/canal-server/instance/snapshot"
 	"github.com/canal-server/canal-server/internal/change"
@@ -43,6 +44,8 @@ type Options struct {
 
 	Schema    *schema.Tracker
 	Snapshots *snapshot.Reader
+	// Joins is nil if there are none.
+	Joins *join.Joins
 	// Put takes events, and may wait. It must not keep the slice.
 	Put func(context.Context, []change.Event) error
 	// Notice reports changes that the stream cannot show. It may be told the same thing many times.
@@ -88,7 +91,8 @@ type decoder struct {
 
 // transaction is the state of the open transaction.
 type transaction struct {
-	gtid *change.GTID
+	gtid      *change.GTID
+	committed int64
 	// step counts the events decoded. Those up to repeats have been delivered before.
 	step, repeats uint32
 	// begin waits for the first change that passes the filter, so that an empty transaction gives nothing.
@@ -105,7 +109,12 @@ type transaction struct {
 // Decode runs until an error, having put every whole transaction that came before it.
 func Decode(ctx context.Context, events Events, from change.Mark, options Options) error {
 	d := &decoder{Options: options, ctx: ctx, start: from, at: from.Boundary, executed: raw.NewExecuted(from.GTID), tables: newTables()}
-	d.out.put = func(events []change.Event) error { return options.Put(ctx, events) }
+	d.out.put = func(events []change.Event) error {
+		if err := d.Joins.Sync(); err != nil {
+			return err
+		}
+		return options.Put(ctx, events)
+	}
 	d.out.keepsLast = d.Whole
 	d.reset()
 	defer d.releaseHeld()
@@ -129,9 +138,13 @@ func Decode(ctx context.Context, events Events, from change.Mark, options Option
 }
 
 func (d *decoder) accept(e *raw.Event) error {
-	d.inside = !e.Closes
-	if e.Opens {
+	if d.inside && (e.Opens || e.HeadsFile()) { // the server crashed while it wrote the last transaction
 		d.reset()
+		if err := d.Joins.Rollback(); err != nil {
+			return err
+		}
+	}
+	if d.inside = !e.Closes; e.Opens {
 		if err := d.open(e); err != nil {
 			return err
 		}
@@ -149,7 +162,7 @@ func (d *decoder) accept(e *raw.Event) error {
 	return d.out.flushIfFull()
 }
 
-// reset forgets the open transaction. If that has not ended, its server crashed while writing it.
+// reset forgets the open transaction.
 func (d *decoder) reset() {
 	d.out.retract()
 	d.out.waits = d.Whole
@@ -169,7 +182,7 @@ func (d *decoder) open(e *raw.Event) (err error) {
 		}
 		d.start.Step = 0
 	}
-	if d.ByGTID {
+	if d.tx.committed = e.CommitTime(); d.ByGTID {
 		d.tx.gtid, err = d.executed.Add(e)
 	}
 	return err
@@ -192,7 +205,7 @@ func (d *decoder) close(e *raw.Event) {
 func (d *decoder) checkpoint() *change.Checkpoint {
 	checkpoint := d.start.Checkpoint
 	checkpoint.Boundary, checkpoint.Delivered, checkpoint.Snapshot = d.resumeBoundary(), change.Position{}, d.Snapshots.Progress()
-	if len(d.prepared) > 0 {
+	if checkpoint.Join = d.Joins.Commit(); len(d.prepared) > 0 {
 		checkpoint.Delivered = d.at.Position
 		d.noticeForgottenXA()
 	}
@@ -247,7 +260,7 @@ func (d *decoder) commit(e *raw.Event) {
 }
 
 func (d *decoder) event(kind change.Kind, e *raw.Event) change.Event {
-	return change.Event{Kind: kind, Step: d.tx.step, Time: e.Time, ServerID: e.ServerID, Length: e.Length, Offset: e.Offset, Log: e.Log, GTID: d.tx.gtid}
+	return change.Event{Kind: kind, Step: d.tx.step, Time: e.Time, Committed: d.tx.committed, ServerID: e.ServerID, Length: e.Length, Offset: e.Offset, Log: e.Log, GTID: d.tx.gtid}
 }
 
 // show emits a change, after the beginning of its transaction.

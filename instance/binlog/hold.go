@@ -41,7 +41,7 @@ func (d *decoder) route(e *raw.Event) error {
 	case e.Control == raw.RollbackToSavepoint:
 		return d.rollBackTo(e)
 	case e.Control == raw.Rollback:
-		d.rollBack(e)
+		return d.rollBack(e)
 	case e.Control == raw.XAEnd:
 		held.xid = controlArgument(e)
 	case e.Control == raw.XACommit || e.Control == raw.XARollback:
@@ -94,10 +94,11 @@ func (d *decoder) rollBackTo(e *raw.Event) error {
 }
 
 // rollBack handles a transaction that is logged although it was rolled back, as one that made a temporary table is.
-func (d *decoder) rollBack(e *raw.Event) {
+func (d *decoder) rollBack(e *raw.Event) error {
 	if !d.out.retract() {
 		d.Notice(fmt.Sprintf("the large transaction that ends at %s was rolled back after its first rows had been delivered; correct the consumer by hand", e.End()))
 	}
+	return d.Joins.Rollback()
 }
 
 func (d *decoder) settle(e *raw.Event) error {

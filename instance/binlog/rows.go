@@ -38,7 +38,7 @@ func (d *decoder) rows(e *raw.Event) error {
 	if t.rowEnd >= 0 {
 		return d.versionedRows(&event, t)
 	}
-	return d.showRows(&event, t.test)
+	return d.showRows(&event, t)
 }
 
 func (d *decoder) endStatement() {
@@ -54,25 +54,21 @@ func (d *decoder) showPreface() {
 	}
 }
 
-func (d *decoder) showRows(event *change.Event, test *filter.RowTest) error {
+func (d *decoder) showRows(event *change.Event, t *table) error {
 	switch {
-	case d.dropsRows(event.Kind) && (test == nil || event.Kind != change.Update):
+	case d.dropsRows(event.Kind) && (t.test == nil || event.Kind != change.Update):
 		return nil
-	case test == nil && !d.Whole:
+	case t.test == nil && !d.Whole:
 		event.Rows = d.out.keep(event.Rows)
-		d.show(event)
-		return nil
+		return d.deliver(event, 0, t)
 	}
-	runs, err := d.sift(event, test)
-	for i := range runs {
-		run := &runs[i]
+	runs, err := d.sift(event, t.test)
+	for i := 0; i < len(runs) && err == nil; i++ {
 		if d.showPreface(); i > 0 {
 			d.tx.step++ // so that each has an id, and a reader can resume between two
 		}
-		if run.Step = d.tx.step; d.Whole {
-			d.number(&run.Event, run.count)
-		}
-		d.show(&run.Event)
+		runs[i].Step = d.tx.step
+		err = d.deliver(&runs[i].Event, runs[i].count, t)
 	}
 	clear(runs)
 	return err
@@ -140,7 +136,7 @@ func (d *decoder) versionedRows(event *change.Event, t *table) error {
 			d.tx.step++ // so that a reader can resume between two
 		}
 		piece.Step = d.tx.step
-		if err := d.showRows(&piece, t.test); err != nil {
+		if err := d.showRows(&piece, t); err != nil {
 			return err
 		}
 	}

@@ -24,7 +24,7 @@ func (d *decoder) interleave(events Events) error {
 			err = d.siftSnapshot(rows)
 		}
 		if err == nil && len(rows) > 0 {
-			err = d.out.put(rows)
+			err = d.putQueried(rows)
 		}
 		if err != nil {
 			return err

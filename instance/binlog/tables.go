@@ -19,8 +19,9 @@ type table struct {
 	key    string
 	schema string
 	shape  []byte
-	// definition is nil for a table whose rows are not delivered.
-	definition *change.Table
+	// definition is nil for a table whose rows are neither delivered nor joined.
+	definition    *change.Table
+	shown, joined bool
 	// rowEnd is the column that marks history in a system-versioned table, and -1 in any other.
 	rowEnd int
 	// textAllowed is set when no filter hides anything that a statement on the table could show.
@@ -96,10 +97,10 @@ func (d *decoder) describe(t *table, name model.Name, e *raw.Event) error {
 	case filter.WithheldByList:
 		d.Log.Warn("a table that the client's filter asks for is withheld, as canal.instance.filter.regex leaves it out", "table", name)
 	}
-	if err != nil || !verdict.Passes() {
+	if t.shown, t.joined = verdict.Passes(), verdict.IsRead() && d.Joins.Reads(name.Schema, name.Table); err != nil || !t.shown && !t.joined {
 		return err
 	}
-	t.textAllowed = !d.Filter.HidesColumns(name.Schema, name.Table)
+	t.textAllowed = t.shown && !d.Filter.HidesColumns(name.Schema, name.Table)
 	if d.Drop.Inserts && d.Drop.Updates && d.Drop.Deletes {
 		return nil
 	}

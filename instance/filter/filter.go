@@ -23,6 +23,8 @@ type Options struct {
 	Rules, BlockedColumns string
 	// Where gives tables a condition, and Changed the columns of which an update must change one.
 	Where, Changed string
+	// Joined tables are read even if no white list has them. An empty schema stands for any.
+	Joined []change.TableName
 }
 
 // Filter is immutable.
@@ -34,11 +36,12 @@ type Filter struct {
 	blockedColumns               *Patterns
 	where                        perTable[*condition.Condition]
 	changed                      perTable[[]string]
+	joined                       []change.TableName
 }
 
 // New compiles the configured lists.
 func New(options Options) (f *Filter, err error) {
-	f = &Filter{strict: options.Strict}
+	f = &Filter{strict: options.Strict, joined: options.Joined}
 	if f.allowed, err = Compile(options.Tables); err != nil {
 		return nil, fmt.Errorf("canal.instance.filter.regex: %w", err)
 	}
@@ -79,6 +82,7 @@ type Verdict uint8
 const (
 	Dropped Verdict = iota
 	Delivered
+	OnlyJoined
 	DeliveredBeyondList
 	WithheldByList
 )
@@ -86,8 +90,38 @@ const (
 // Passes reports whether the table's changes are delivered.
 func (v Verdict) Passes() bool { return v == Delivered || v == DeliveredBeyondList }
 
+// IsRead reports whether they are delivered or joined.
+func (v Verdict) IsRead() bool { return v.Passes() || v == OnlyJoined }
+
 // Table judges a table.
 func (f *Filter) Table(schema, table string) (Verdict, error) {
+	verdict, err := f.judge(schema, table, f.allowed, f.client)
+	if err == nil && !verdict.Passes() && slices.ContainsFunc(f.joined, func(name change.TableName) bool {
+		return strings.EqualFold(name.Table, table) && (name.Schema == "" || strings.EqualFold(name.Schema, schema))
+	}) {
+		if verdict, err = f.judge(schema, table, nil, nil); verdict.Passes() {
+			verdict = OnlyJoined
+		}
+	}
+	return verdict, err
+}
+
+// Shows reports whether rows that have been read are delivered. A join's result needs no place in the configured white list.
+func (f *Filter) Shows(t *change.Table) bool {
+	return change.Derive(t, func(t *change.Table) *shown {
+		allowed := f.allowed
+		if t.Stream != nil {
+			allowed = nil
+		}
+		verdict, err := f.judge(t.Schema, t.Name, allowed, f.client)
+		return &shown{verdict.Passes() || err != nil && t.Stream != nil}
+	}).passes
+}
+
+// shown is kept with a table, which only one reader, and so one filter, ever has.
+type shown struct{ passes bool }
+
+func (f *Filter) judge(schema, table string, allowed, client *Patterns) (Verdict, error) {
 	ruling, failure := f.rule(schema, table)
 	matches := func(p *Patterns, ifEmpty bool) bool {
 		found, err := p.Match(schema + "." + table)
@@ -98,12 +132,12 @@ func (f *Filter) Table(schema, table string) (Verdict, error) {
 	}
 	verdict := Dropped
 	switch {
-	case !ruling.passesSome() || matches(f.blocked, false) || !matches(f.client, true):
-	case matches(f.allowed, true):
+	case !ruling.passesSome() || matches(f.blocked, false) || !matches(client, true):
+	case matches(allowed, true):
 		verdict = Delivered
-	case f.client != nil && f.strict:
+	case client != nil && f.strict:
 		verdict = WithheldByList
-	case f.client != nil:
+	case client != nil:
 		verdict = DeliveredBeyondList
 	}
 	return verdict, failure

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"time"
 
@@ -67,7 +68,7 @@ const plansName = "plans"
 // Open goes back to a checkpoint's progress. If that is nil, or for a stream that is new, the window starts empty.
 func Open(from *change.JoinProgress, options Options) (j *Joins, err error) {
 	if len(options.Streams) == 0 {
-		return nil, nil
+		return nil, os.RemoveAll(options.Dir)
 	}
 	j = &Joins{options: options}
 	j.store, err = window.Open(options.Dir, momentOf(from))

@@ -35,7 +35,7 @@ func Tables(ctx context.Context, server *source.Server, patterns string, passing
 		if err != nil {
 			return nil, err
 		}
-		if matches && verdict.Passes() {
+		if matches && verdict.IsRead() {
 			tables = append(tables, table)
 		}
 	}

@@ -43,7 +43,7 @@ func (s *step) run() error {
 	}
 	verdict, err := s.Filter.Table(name.Schema, name.Table)
 	switch {
-	case err != nil || !verdict.Passes():
+	case err != nil || !verdict.IsRead():
 		s.fail(name, cmp.Or(err, errors.New("the filter no longer passes it")))
 	case s.table == nil || !s.table.exhausted:
 		return s.nextChunk(name)

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,8 +10,10 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/client"
 
+	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/instance/schema/live"
 	"github.com/canal-server/canal-server/instance/schema/model"
+	"github.com/canal-server/canal-server/instance/source"
 	"github.com/canal-server/canal-server/internal/change"
 )
 
@@ -35,11 +38,36 @@ type table struct {
 	copy *copying
 }
 
+// Columns describes a table as a snapshot would read it now.
+func Columns(ctx context.Context, server *source.Server, name change.TableName, passing *filter.Filter) ([]change.Column, error) {
+	var dialect model.Server
+	err := server.Query(ctx, func(conn *client.Conn) (err error) {
+		dialect, err = live.Describe(conn)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	t := &table{name: model.Name(name)}
+	return t.describe(ctx, server, dialect, passing)
+}
+
 func (s *step) describe(name model.Name) (*table, error) {
 	t := &table{name: name, limit: 64}
+	columns, err := t.describe(s.ctx, s.Server, s.Schema.Dialect(), s.Filter)
+	if err != nil {
+		return nil, err
+	}
+	if t.definition, err = change.NewTable(name.Schema, name.Table, columns, s.Zone); err != nil {
+		return nil, change.Haltf("%w", err)
+	}
+	return t, nil
+}
+
+func (t *table) describe(ctx context.Context, server *source.Server, dialect model.Server, passing *filter.Filter) ([]change.Column, error) {
 	var definition *model.Definition
-	err := s.Server.Query(s.ctx, func(conn *client.Conn) (err error) {
-		definition, t.key, err = live.ReadTable(conn, s.Schema.Dialect(), name)
+	err := server.Query(ctx, func(conn *client.Conn) (err error) {
+		definition, t.key, err = live.ReadTable(conn, dialect, t.name)
 		return err
 	})
 	switch {
@@ -53,9 +81,9 @@ func (s *step) describe(name model.Name) (*table, error) {
 	columns, expressions := make([]change.Column, len(definition.Columns)), make([]string, len(definition.Columns))
 	for i, declared := range definition.Columns {
 		columns[i] = declared.Readable()
-		columns[i].Withheld = !s.Filter.Column(name.Schema, name.Table, declared.Name) // read all the same: keys, rules and partitions need it
+		columns[i].Withheld = !passing.Column(t.name.Schema, t.name.Table, declared.Name) // read all the same: keys, rules and partitions need it
 		expressions[i] = columns[i].PrepareForQuery(model.Quote(declared.Name))
-		if s.Schema.Dialect().MariaDB && (declared.Type == "float" || declared.Type == "double") { // it prints -0 as 0
+		if dialect.MariaDB && (declared.Type == "float" || declared.Type == "double") { // it prints -0 as 0
 			expressions[i] = fmt.Sprintf("IF(%[1]s = 0 AND ATAN2(%[1]s, -1) < 0, '-0', %[1]s)", expressions[i])
 		}
 	}
@@ -64,10 +92,7 @@ func (s *step) describe(name model.Name) (*table, error) {
 		c := columns[part.Column]
 		t.signature += fmt.Sprintf("%s %s %s %s %t,", model.Quote(c.Name), c.Declared, c.Charset, part.Collation, part.Descending)
 	}
-	if t.definition, err = change.NewTable(name.Schema, name.Table, columns, s.Zone); err != nil {
-		return nil, change.Haltf("%w", err)
-	}
-	return t, nil
+	return columns, nil
 }
 
 // query selects the rows after a key, or from the start, that meet a condition, which may be empty.

@@ -13,6 +13,14 @@ type JoinProgress struct {
 	Newest []SideTime `json:"newest,omitempty"`
 }
 
+// Later returns the further of two, either of which may be nil.
+func (p *JoinProgress) Later(o *JoinProgress) *JoinProgress {
+	if p == nil || o != nil && o.Store == p.Store && o.Serial > p.Serial {
+		return o
+	}
+	return p
+}
+
 // SideTime is in milliseconds since the epoch.
 type SideTime struct {
 	Side uint32 `json:"side"`

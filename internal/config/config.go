@@ -77,7 +77,9 @@ type Instance struct {
 	// InitialSnapshot delivers the existing rows on a first start.
 	InitialSnapshot bool
 	Filter          Filter
-	Buffer          Buffer
+	// Joins are statements in ksqlDB's syntax.
+	Joins  string
+	Buffer Buffer
 	// TimeZone is the zone in which TIMESTAMP values are shown.
 	TimeZone *time.Location
 

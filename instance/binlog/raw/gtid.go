@@ -148,3 +148,18 @@ func (x *Executed) Follow(e *Event) (err error) {
 	}
 	return err
 }
+
+// CommitTime is for an event that Opens. It is in milliseconds: when the transaction committed on its first server,
+// or where the binlog lacks that, the second in which its commit began.
+func (e *Event) CommitTime() int64 {
+	const timeAt, timeSize, hasOriginal = 42, 7, 1 << 55
+	if (e.Type == typeGTID || e.Type == typeAnonymousGTID) && len(e.Body) >= timeAt+timeSize {
+		f := fields{rest: e.Body[timeAt:]}
+		micros := f.uint(timeSize)
+		if micros&hasOriginal != 0 {
+			micros = cmp.Or(f.uint(timeSize), micros&^hasOriginal)
+		}
+		return int64(micros / 1000)
+	}
+	return int64(e.Time) * 1000
+}

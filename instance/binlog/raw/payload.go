@@ -63,9 +63,6 @@ func (p *payload) start(e *Event) (err error) {
 
 // next replaces e, which is the payload or an event from it, with the following inner event.
 func (p *payload) next(e *Event) (found bool, err error) {
-	if !p.open() {
-		return false, nil
-	}
 	if p.body.Reset(); p.body.Cap() > keptBuffer {
 		p.body = bytes.Buffer{}
 	}

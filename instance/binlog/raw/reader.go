@@ -42,8 +42,11 @@ func NewReader(frames Frames) *Reader {
 // such as a heartbeat, so that the caller can act before it waits again.
 func (r *Reader) Next() (*Event, error) {
 	e := &r.event
-	found, err := r.payload.next(e)
-	if err == nil && !found {
+	var found bool
+	var err error
+	if r.payload.open() { // its end gives the caller a turn, as Ready has promised no wait
+		found, err = r.payload.next(e)
+	} else {
 		found, err = r.nextFrame(e)
 	}
 	if err != nil || !found {

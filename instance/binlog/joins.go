@@ -1,0 +1,35 @@
+package binlog
+
+import "github.com/canal-server/canal-server/internal/change"
+
+// deliver shows a row change that has passed the row filters, and the results that it causes.
+// Count is needed only in a Whole stream.
+func (d *decoder) deliver(event *change.Event, count int, t *table) error {
+	if t.shown {
+		d.showCounted(event, count)
+	}
+	if !t.joined {
+		return nil
+	}
+	return d.Joins.Add(event, func(results *change.Event, count int) error {
+		d.tx.step++ // so that each has an id, and a reader can resume between two
+		if results.Step = d.tx.step; d.Filter.Shows(results.Table) {
+			d.showCounted(results, count)
+		}
+		return d.out.flushIfFull()
+	})
+}
+
+func (d *decoder) showCounted(event *change.Event, count int) {
+	if d.Whole {
+		d.number(event, count)
+	}
+	d.show(event)
+}
+
+func (d *decoder) putQueried(events []change.Event) error {
+	if d.Joins == nil {
+		return d.out.put(events)
+	}
+	return d.Joins.AddQueried(events, d.Filter.Shows, d.out.put)
+}
