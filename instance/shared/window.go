@@ -86,19 +86,30 @@ func (w *window) awaitRoom(ctx context.Context) bool {
 		w.dumps.mu.Lock()
 		laggards := w.trim()
 		wanted := slices.ContainsFunc(w.readers, func(r *Reader) bool { return w.end()-r.next < readAhead })
-		missed := slices.ContainsFunc(w.readers, func(r *Reader) bool { return r.waits && r.next == w.end() })
+		waiting := w.waitingShare(len(laggards))
 		w.dumps.mu.Unlock()
 		switch began := time.Now(); {
 		case wanted && len(laggards) == 0:
 			return true
-		case missed:
+		case waiting > 0:
 			w.awaitMove(ctx, time.After(patience/4))
-			w.blame(laggards, began)
+			w.blame(laggards, began, waiting)
 		default:
 			w.awaitMove(ctx, nil)
 		}
 	}
 	return false
+}
+
+// waitingShare is the part of the other readers that have nothing left to do.
+func (w *window) waitingShare(laggards int) float64 {
+	waiting := 0
+	for _, r := range w.readers {
+		if r.waits && r.next == w.end() {
+			waiting++
+		}
+	}
+	return float64(waiting) / float64(max(len(w.readers)-laggards, 1))
 }
 
 func (w *window) awaitMove(ctx context.Context, limit <-chan time.Time) {
@@ -127,12 +138,12 @@ func (w *window) trim() (laggards []*Reader) {
 }
 
 // blame charges readers for a wait, and leaves behind those who are too deep in debt.
-func (w *window) blame(laggards []*Reader, began time.Time) {
+func (w *window) blame(laggards []*Reader, began time.Time, share float64) {
 	w.dumps.mu.Lock()
 	defer w.dumps.mu.Unlock()
 	now := time.Now()
 	for _, r := range laggards {
-		r.debt, r.blamed = max(r.debt-began.Sub(r.blamed)/2, 0)+now.Sub(began)/2, now
+		r.debt, r.blamed = max(r.debt-began.Sub(r.blamed)/2, 0)+time.Duration(float64(now.Sub(began))*(share-0.5)), now
 		if r.debt > patience && r.window == w && r.next == w.first && len(w.readers) > 1 {
 			r.window = nil
 			w.drop(r)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -29,7 +30,10 @@ func measureSubscriptions(ctx context.Context, p plan, b backlog) error {
 	opts := options(p.command, db, firstFile, firstOffset, append(p.settings, "canal.instance.subscriptions="+strings.Join(declared, ","))...)
 	for _, stalled := range []int{0, 1} {
 		err = withServer(opts, func(server *rig.Server) error {
-			if _, err := launch(server); err != nil {
+			if err := server.Start(); err != nil {
+				return err
+			}
+			if err := server.AwaitLog(regexp.MustCompile(fmt.Sprintf("(?s)(reading the binlog.*){%d}", subscriptions))); err != nil {
 				return err
 			}
 			if err := drainTogether(server, db, names[stalled:], b.rows); err != nil || stalled == 0 {
@@ -46,18 +50,22 @@ func measureSubscriptions(ctx context.Context, p plan, b backlog) error {
 }
 
 func drainTogether(server *rig.Server, db *mysqld.Server, names []string, rows int) error {
+	var clients []*rig.Client
+	for _, name := range names {
+		client, err := server.Subscribe(name, "")
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		clients = append(clients, client)
+	}
 	start, err := progressOf(server, 0)
 	if err != nil {
 		return err
 	}
 	var draining errgroup.Group
 	var dumps [][]string
-	for i, name := range names {
-		client, err := server.Subscribe(name, "")
-		if err != nil {
-			return err
-		}
-		defer client.Close()
+	for i, client := range clients {
 		draining.Go(func() error {
 			half, err := consume(server, client, 0, rows/2)
 			if err == nil && i == 0 {
@@ -68,7 +76,7 @@ func drainTogether(server *rig.Server, db *mysqld.Server, names []string, rows i
 			}
 			end, err := consume(server, client, half.rows, rows)
 			if err == nil && end.rows != rows {
-				err = fmt.Errorf("%s got %d rows of %d", name, end.rows, rows)
+				err = fmt.Errorf("%s got %d rows of %d", client.Destination, end.rows, rows)
 			}
 			return err
 		})
@@ -81,8 +89,8 @@ func drainTogether(server *rig.Server, db *mysqld.Server, names []string, rows i
 		return err
 	}
 	peak, err := peakMemory(server.Pid())
-	fmt.Printf("%d of %d subscriptions: %.0f rows/s each, server CPU %.2f µs/row delivered, %d binlog connections half-way, peak memory %d MiB\n", len(names), subscriptions,
-		float64(rows)/end.at.Sub(start.at).Seconds(), (end.cpu-start.cpu).Seconds()*1e6/float64(rows*len(names)), len(dumps), peak>>20)
+	fmt.Printf("%d of %d subscriptions: %.0f rows/s each, server CPU %.2f µs/row delivered, %d binlog connections half-way, %d times left behind, peak memory %d MiB\n", len(names), subscriptions,
+		float64(rows)/end.at.Sub(start.at).Seconds(), (end.cpu-start.cpu).Seconds()*1e6/float64(rows*len(names)), len(dumps), strings.Count(server.Log(), "will catch up"), peak>>20)
 	return err
 }
 
