@@ -6,7 +6,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
 
-.PHONY: build dist demo demo-kafka test lint interop bench generate
+.PHONY: build dist demo demo-kafka demo-join test lint interop bench generate
 
 # One static binary.
 build:
@@ -23,6 +23,10 @@ demo:
 # The same, as flat messages in a Kafka topic. The broker is built in, so it needs no Java.
 demo-kafka:
 	@go run ./test/demo -kafka
+
+# Two windowed joins, of existing rows and then of live ones.
+demo-join:
+	@go run ./test/demo -join
 
 # Against one database server; CANAL_TEST_SERVER chooses which.
 test:

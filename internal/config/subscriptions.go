@@ -106,7 +106,7 @@ type subscription struct {
 // and blank what two consumers must not have in common.
 func (s *subscription) around(destination string, layers stack) stack {
 	apart := newLayer("built in")
-	for _, key := range []string{keyMode, keyOutputFile, "canal.mq.dynamicTopic", "canal.mq.ddlTopic", "kafka.transactional.id", keySubscriptions} {
+	for _, key := range []string{keyMode, keyOutputFile, "canal.mq.dynamicTopic", "canal.mq.ddlTopic", "kafka.transactional.id", keySubscriptions, keyJoins} {
 		apart.put(key, key, "")
 	}
 	apart.put("canal.mq.topic", "canal.mq.topic", destination+"_"+s.name) // no broker takes an @

@@ -32,7 +32,7 @@ func showKafka(db *mysqld.Server) error {
 			return err
 		}
 		fmt.Printf("Database %s -> canal-server -> Kafka, with these settings:\n  %s\n", db.Addr, strings.Join(settings, "\n  "))
-		return play(db, func() error {
+		return play(db, orders, func() error {
 			printed := false
 			return consumer.Drain(func(record *kgo.Record) {
 				fmt.Printf("  topic %s, partition %d, offset %d\n  %s\n", record.Topic, record.Partition, record.Offset, record.Value)

@@ -16,7 +16,7 @@ import (
 	"github.com/canal-server/canal-server/test/rig"
 )
 
-var statements = []string{
+var orders = []string{
 	"CREATE TABLE shop.orders (id INT PRIMARY KEY, item VARCHAR(20), price DECIMAL(8,2))",
 	"INSERT INTO shop.orders VALUES (1, 'teapot', 24.50), (2, '龙井茶', 8.75)",
 	"UPDATE shop.orders SET price = 19.99 WHERE id = 1",
@@ -27,9 +27,16 @@ var statements = []string{
 
 func main() {
 	kafka := flag.Bool("kafka", false, "publish to a Kafka broker that runs inside this program")
+	join := flag.Bool("join", false, "join three tables, and show the results")
 	flag.Parse()
+	show := showClient
+	if *kafka {
+		show = showKafka
+	} else if *join {
+		show = showJoins
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, *kafka)
+	err := run(ctx, show)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
@@ -37,7 +44,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, kafka bool) error {
+func run(ctx context.Context, show func(*mysqld.Server) error) error {
 	fmt.Printf("Starting a database (%s)...\n", mysqld.Default())
 	db, err := mysqld.Start(ctx, mysqld.Options{})
 	if err != nil {
@@ -49,10 +56,6 @@ func run(ctx context.Context, kafka bool) error {
 	}
 
 	fmt.Println("Building and starting canal-server...")
-	show := showClient
-	if kafka {
-		show = showKafka
-	}
 	if err := show(db); err != nil {
 		return err
 	}
@@ -78,7 +81,7 @@ func withServer(db *mysqld.Server, settings []string, use func(*rig.Server) erro
 }
 
 // play runs each statement, and then lets printNext show what came of it.
-func play(db *mysqld.Server, printNext func() error) error {
+func play(db *mysqld.Server, statements []string, printNext func() error) error {
 	for _, statement := range statements {
 		fmt.Printf("\nmysql> %s;\n", statement)
 		if err := db.Exec(statement); err != nil {
@@ -99,7 +102,7 @@ func showClient(db *mysqld.Server) error {
 		}
 		defer client.Close()
 		fmt.Printf("Database %s -> canal-server %s -> a client subscribed to shop\\..*\n", db.Addr, server.Addr)
-		return play(db, func() error {
+		return play(db, orders, func() error {
 			entries, err := client.Collect(func(entries []rig.Entry) bool { return slices.ContainsFunc(entries, endsStatement) })
 			for _, entry := range entries {
 				printChange(entry)
@@ -130,6 +133,9 @@ func describe(row *canalpb.RowData) string {
 	var columns []string
 	for i, column := range image {
 		value := column.GetValue()
+		if column.GetIsNull() {
+			value = "NULL"
+		}
 		if column.GetUpdated() && row.BeforeColumns != nil {
 			value = row.BeforeColumns[i].GetValue() + " -> " + value
 		}

@@ -340,3 +340,23 @@ func TestCascadeIntoQuietTableIsReported(t *testing.T) {
 	expectRows(t, db, client, "DELETE d.p id=2")
 	expectReport(t, server, http.StatusOK, "table d.c has a cascading foreign key")
 }
+
+// MariaDB leaves such a transaction in the file, and goes on in the next.
+func TestTransactionThatACrashCutShortIsDropped(t *testing.T) {
+	t.Parallel()
+	db := shop(t)
+	insert(t, db, "t", 1, 2)
+	first := binlogEnd(t, db)
+	must(t, db.Exec("FLUSH BINARY LOGS"))
+	insert(t, db, "t", 3)
+	dataDir, err := db.Query("SELECT @@datadir")
+	must(t, err)
+	const commitSize = 31
+	cut := filepath.Join(t.TempDir(), first.file)
+	must(t, os.WriteFile(cut, []byte(readFile(t, filepath.Join(dataDir[0][0], first.file))[:int(first.offset)-commitSize]), 0o600))
+	server := rig.ForTest(t, rig.Example(db))
+	output, err := server.Run("", "tail", "--json", "--file", cut, filepath.Join(dataDir[0][0], binlogEnd(t, db).file))
+	if mustMention(t, output, `{"id":"1"}`, `{"id":"3"}`); err != nil || strings.Contains(output, `{"id":"2"}`) {
+		t.Errorf("%v: %s", err, output)
+	}
+}

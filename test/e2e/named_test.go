@@ -68,10 +68,7 @@ func TestNamedSubscriptionsAreIndependent(t *testing.T) {
 	if err != nil {
 		t.Fatal(output)
 	}
-	rows, err := billing.Collect(func(entries []rig.Entry) bool { return len(changes(entries)) == 2 })
-	if must(t, err); !slices.Equal(changes(rows), inserted("t", 1, 3)) {
-		t.Errorf("the snapshot gave %q", changes(rows))
-	}
+	expectQueried(t, billing, inserted("t", 1, 3)...)
 	expectNothing(t, first)
 	output, _ = server.Run("", "status")
 	mustMention(t, output, "example@billing", "example@lake")

@@ -226,3 +226,13 @@ func describe(e *Event, executed *Executed) (string, error) {
 	}
 	return "", executed.Follow(e)
 }
+
+func TestReadyHoldsAtTheEndOfACompressedTransaction(t *testing.T) {
+	payload := payloadBody(bareFrame(TypeQuery, 0, 0, queryBody("BEGIN")), bareFrame(TypeXID, 0, 0, "12345678"))
+	r := NewReader(&frameList{rotateTo("b.1", 500), formatFrame(0), frame(typePayload, int64(523+len(payload)), 0, payload)})
+	for r.Ready() {
+		if _, err := r.Next(); err != nil {
+			t.Fatalf("it was ready, and yet asked for another frame: %v", err)
+		}
+	}
+}
