@@ -170,11 +170,7 @@ func (j *Joins) Commit() *change.JoinProgress {
 	if j.dirty {
 		now := j.store.Now()
 		j.committed, j.dirty = &change.JoinProgress{Store: now.Store, Serial: now.Serial, Newest: make([]change.SideTime, 0, 2)}, false
-		j.eachStep(func(s *step) {
-			for _, side := range s.sides {
-				j.committed.Newest = append(j.committed.Newest, change.SideTime{Side: side.shelf.ID, Time: side.newest})
-			}
-		})
+		j.eachStep(func(s *step) { j.committed.Newest = s.appendTimes(j.committed.Newest) })
 	}
 	return j.committed
 }
@@ -189,21 +185,7 @@ func (j *Joins) Rollback() error {
 	return j.store.Revert(momentOf(j.committed))
 }
 
-func (j *Joins) restore(to *change.JoinProgress) {
-	j.eachStep(func(s *step) {
-		newest := newestOf(s, to)
-		s.sides[left].newest, s.sides[right].newest = newest[left], newest[right]
-	})
-}
-
-func newestOf(s *step, at *change.JoinProgress) (newest [2]int64) {
-	for i := 0; at != nil && i < len(at.Newest); i++ {
-		if side := at.Newest[i].Side - s.sides[left].shelf.ID; side <= right {
-			newest[side] = at.Newest[i].Time
-		}
-	}
-	return newest
-}
+func (j *Joins) restore(to *change.JoinProgress) { j.eachStep(func(s *step) { s.restore(to) }) }
 
 // Sync must be called before a checkpoint is handed on.
 func (j *Joins) Sync() error {
@@ -227,6 +209,6 @@ func (j *Joins) expire() (err error) {
 	if !j.store.Retire(momentOf(saved)) {
 		return nil
 	}
-	j.eachStep(func(s *step) { err = errors.Join(err, s.expire(newestOf(s, saved))) })
+	j.eachStep(func(s *step) { err = errors.Join(err, s.expire(saved)) })
 	return err
 }

@@ -2,10 +2,12 @@ package join
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/canal-server/canal-server/instance/join/ksql"
 	"github.com/canal-server/canal-server/instance/join/window"
+	"github.com/canal-server/canal-server/internal/change"
 )
 
 const (
@@ -15,7 +17,7 @@ const (
 )
 
 // step is one JOIN clause, with the meaning that Kafka Streams gives it. Times are in milliseconds.
-// All that changes in it is the time of each side's newest row, so going back takes only those and the store's moment.
+// All that changes in it is stream time and the time of each side's newest row, so going back takes only those and the store's moment.
 type step struct {
 	store *window.Store
 	sides [2]side
@@ -24,6 +26,8 @@ type step struct {
 	waits                       bool
 	waiting                     window.Shelf
 	before, after, grace, keeps int64
+	// now is stream time, which moves only when rows arrive, with a key or without. It is kept only with waits.
+	now int64
 	// padding is the number of cells in a right record.
 	padding int
 
@@ -35,8 +39,9 @@ type step struct {
 type side struct {
 	shelf window.Shelf
 	// key is the cell that is joined on.
-	key    int
-	newest int64
+	key int
+	// newest is the time of the newest row that has a key. A row that is more than visible behind that matches no more.
+	newest, visible int64
 }
 
 func newStep(store *window.Store, clause ksql.Join, firstShelf uint32) *step {
@@ -48,6 +53,8 @@ func newStep(store *window.Store, clause ksql.Join, firstShelf uint32) *step {
 		before: clause.Before.Milliseconds(), after: clause.After.Milliseconds(), grace: clause.Grace.Milliseconds(),
 	}
 	s.keeps = s.before + s.after + s.grace
+	// Kafka Streams hides a row a millisecond early. Where one size is 0 that would lose a match that came within its grace.
+	s.sides[left].visible, s.sides[right].visible = s.keeps-min(s.before, 1), s.keeps-min(s.after, 1)
 	segment := max(s.keeps, time.Minute.Milliseconds())
 	s.sides[left].shelf = window.Shelf{ID: firstShelf, Segment: segment}
 	s.sides[right].shelf = window.Shelf{ID: firstShelf + 1, Segment: segment}
@@ -55,20 +62,14 @@ func newStep(store *window.Store, clause ksql.Join, firstShelf uint32) *step {
 	return s
 }
 
-// now is stream time, which moves only when rows arrive.
-func (s *step) now() int64 { return max(s.sides[left].newest, s.sides[right].newest) }
-
 // add takes a record on one side. Records of the other side may follow only after a call of pause.
 func (s *step) add(on int, r record, time int64) error {
 	own, other := &s.sides[on], &s.sides[1-on]
 	key, outer := r.cell(own.key), s.outer && on == left
-	switch {
-	case key == nil && outer:
+	switch err := s.advance(time); {
+	case err == nil && key == nil && outer:
 		return s.pad(r, time)
-	case key == nil:
-		return nil
-	}
-	if err := s.padOverdue(time); err != nil {
+	case err != nil || key == nil:
 		return err
 	}
 	own.newest = max(own.newest, time)
@@ -77,7 +78,7 @@ func (s *step) add(on int, r record, time int64) error {
 		from, to = time-s.after, time+s.before
 	}
 	matched := false
-	err := s.search.Each(s.store, other.shelf, key, max(from, other.newest-s.keeps), min(to, other.newest), func(match window.Row) error {
+	err := s.search.Each(s.store, other.shelf, key, max(from, other.newest-other.visible), min(to, other.newest), func(match window.Row) error {
 		if matched = true; on == left {
 			s.joined = append(append(s.joined[:0], r...), match.Value...)
 		} else {
@@ -91,7 +92,7 @@ func (s *step) add(on int, r record, time int64) error {
 	switch {
 	case err != nil || matched || !outer:
 		return err
-	case s.waits && to >= s.now():
+	case s.waits && to >= s.now:
 		return s.store.Add(s.waiting, nil, time, r)
 	}
 	return s.pad(r, time)
@@ -106,15 +107,15 @@ func (s *step) pad(r record, time int64) error {
 
 var errMatched = errors.New("the row has been matched")
 
-// padOverdue deals with the waiting rows whose grace ends as stream time moves on.
-func (s *step) padOverdue(now int64) (err error) {
-	if !s.waits || now <= s.now() {
+// advance moves stream time on, and deals with the waiting rows whose grace ends.
+func (s *step) advance(now int64) (err error) {
+	if !s.waits || now <= s.now {
 		return nil
 	}
 	var waiting, matches window.Search
-	defer func() { err = errors.Join(err, waiting.Close(), matches.Close()) }()
+	defer func() { s.now, err = now, errors.Join(err, waiting.Close(), matches.Close()) }()
 	wait, candidates := s.after+s.grace, &s.sides[right]
-	return waiting.Each(s.store, s.waiting, nil, s.now()-wait, min(now-wait-1, s.sides[left].newest), func(row window.Row) error {
+	return waiting.Each(s.store, s.waiting, nil, s.now-wait, min(now-wait-1, s.sides[left].newest), func(row window.Row) error {
 		key := record(row.Value).cell(s.sides[left].key)
 		err := matches.Each(s.store, candidates.shelf, key, row.Time-s.before, min(row.Time+s.after, candidates.newest), func(match window.Row) error {
 			if match.Serial > row.Serial {
@@ -132,8 +133,34 @@ func (s *step) padOverdue(now int64) (err error) {
 	})
 }
 
-// expire drops the rows that no later moment needs, given the newest time of each side at one.
-func (s *step) expire(newest [2]int64) error {
+// appendTimes and restore keep stream time under the number of the waiting shelf.
+func (s *step) appendTimes(times []change.SideTime) []change.SideTime {
+	for _, side := range s.sides {
+		times = append(times, change.SideTime{Side: side.shelf.ID, Time: side.newest})
+	}
+	if s.waits {
+		times = append(times, change.SideTime{Side: s.waiting.ID, Time: s.now})
+	}
+	return times
+}
+
+func (s *step) timesAt(at *change.JoinProgress) (times [shelvesOfStep]int64) {
+	for i := 0; at != nil && i < len(at.Newest); i++ {
+		if shelf := at.Newest[i].Side - s.sides[left].shelf.ID; shelf < shelvesOfStep {
+			times[shelf] = at.Newest[i].Time
+		}
+	}
+	return times
+}
+
+func (s *step) restore(to *change.JoinProgress) {
+	times := s.timesAt(to)
+	s.sides[left].newest, s.sides[right].newest, s.now = times[left], times[right], slices.Max(times[:])
+}
+
+// expire drops the rows that no moment later than a saved one needs.
+func (s *step) expire(saved *change.JoinProgress) error {
+	newest := s.timesAt(saved)
 	return errors.Join(
 		s.store.Drop(s.sides[left].shelf, newest[left]-s.keeps),
 		s.store.Drop(s.sides[right].shelf, newest[right]-s.keeps),
