@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -68,6 +70,10 @@ func (f *fleet) read(name string) (map[string]*destination, error) {
 		d, err := newDestination(settings, f.log.With(logs.DestinationKey, settings.Name))
 		if err != nil {
 			return nil, err
+		}
+		if settings.Joins != "" && os.Getenv("GOGC") == "" {
+			// A window's cache is most of the heap. It has no pointers, so collecting more often costs little.
+			debug.SetGCPercent(40)
 		}
 		if d.family, family[settings.Name] = name, d; len(members) > 1 {
 			d.dumps = dumps

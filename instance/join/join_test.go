@@ -233,16 +233,21 @@ func TestGoingBackGivesTheSameResults(t *testing.T) {
 	}))
 }
 
-// BenchmarkJoin matches each row once, with keys in no order.
+// BenchmarkJoin has keys in no order, and each right row matches a random earlier left one.
 func BenchmarkJoin(b *testing.B) {
 	r := start(b, "CREATE STREAM j AS SELECT a.k, a.name, b.name FROM a JOIN b WITHIN 1 HOUR ON a.k = b.k")
 	const rows = 100
+	random := rand.New(rand.NewPCG(3, 3))
 	events := []*change.Event{arrival{table: "a"}.event(), arrival{table: "b"}.event()}
 	for n := 0; b.Loop(); n++ {
 		ev := events[n%2]
 		ev.Rows = ev.Table.AppendInsertHead(ev.Rows[:0])
 		for i := range rows {
-			key := strconv.AppendUint(nil, uint64(uint32(n/2*rows+i)*2654435761>>1), 10)
+			number := n/2*rows + i
+			if n%2 == 1 {
+				number = random.IntN(number + 1)
+			}
+			key := strconv.AppendUint(nil, uint64(uint32(number)*2654435761>>1), 10)
 			ev.Rows = must(ev.Table.AppendQueried(ev.Rows, [][]byte{key, []byte("a name of some size")}))
 		}
 		must(0, r.Add(ev, func(*change.Event, int) error { return nil }))

@@ -3,22 +3,28 @@ package window
 import (
 	"encoding/binary"
 	"fmt"
+	"math"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
 )
 
-// options keep a store's memory near 70 MiB, however many rows it has.
+// options bound a store's memory, however many rows it has. Keys come in no order, so the aim is that a search
+// reads one small block: the cache, half of which the two memtables take, is left to filters and indexes.
 func options() *pebble.Options {
 	o := &pebble.Options{
 		Comparer: comparer, Logger: quiet{}, FormatMajorVersion: pebble.FormatMinSupported,
-		CacheSize: 32 << 20, MemTableSize: 16 << 20, MemTableStopWritesThreshold: 2,
-		L0CompactionThreshold: 4, L0StopWritesThreshold: 24, LBaseMaxBytes: 256 << 20,
+		CacheSize: 72 << 20, MemTableSize: 16 << 20, MemTableStopWritesThreshold: 2,
+		L0CompactionThreshold: 8, L0StopWritesThreshold: 24, LBaseMaxBytes: 256 << 20, FlushSplitBytes: math.MaxInt32,
 	}
+	o.Experimental.ReadSamplingMultiplier = -1
 	for i := range o.Levels {
-		o.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
-		o.Levels[i].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
+		o.TargetFileSizes[i] = 16 << 20
+		o.Levels[i] = pebble.LevelOptions{
+			BlockSize: 2 << 10, IndexBlockSize: 256 << 10, FilterPolicy: bloom.FilterPolicy(10),
+			Compression: func() *sstable.CompressionProfile { return sstable.NoCompression },
+		}
 	}
 	return o
 }

@@ -73,7 +73,7 @@ func (q *Search) Each(s *Store, shelf Shelf, key []byte, from, to int64, visit f
 	}
 	if q.iterator == nil {
 		if err = s.apply(); err == nil {
-			q.iterator, err = s.db.NewIter(nil)
+			q.iterator, err = s.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
 		}
 	}
 	for segment := from / shelf.Segment; err == nil && segment <= to/shelf.Segment; segment++ {
