@@ -9,6 +9,7 @@ import (
 	"github.com/canal-server/canal-server/server/mq/kafka"
 	"github.com/canal-server/canal-server/server/mq/lines"
 	"github.com/canal-server/canal-server/server/mq/rabbitmq"
+	"github.com/canal-server/canal-server/server/mq/registry"
 	"github.com/canal-server/canal-server/server/mq/rocketmq"
 )
 
@@ -18,7 +19,7 @@ func newPump(settings config.MQ, log *slog.Logger) (*mq.Pump, error) {
 		spread = &mq.Spread{Partitioning: settings.Maxwell.Partitioning, Murmur3: settings.Maxwell.Murmur3}
 	}
 	router, err := mq.NewRouter(mq.Routing{
-		DDLTopic: settings.DDLTopic, Spread: spread, AllPartitions: settings.AllPartitions,
+		DDLTopic: settings.DDLTopic, Spread: spread, ByKey: settings.Format == config.FormatAvro, AllPartitions: settings.AllPartitions,
 		Topic: settings.Topic, DynamicTopic: settings.DynamicTopic, Partition: settings.Partition, PartitionHash: settings.PartitionHash,
 		Partitions: settings.Partitions, TopicPartitions: settings.TopicPartitions, HashDatabase: settings.HashDatabase, DDLEverywhere: settings.DDLEverywhere,
 	})
@@ -28,11 +29,19 @@ func newPump(settings config.MQ, log *slog.Logger) (*mq.Pump, error) {
 	for _, warning := range router.Warnings {
 		log.Warn(warning)
 	}
+	var register mq.Registry
+	if settings.Registry.URLs != nil && !settings.Stdout && settings.File == "" {
+		client, err := registry.New(registry.Options(settings.Registry))
+		if err != nil {
+			return nil, err
+		}
+		register = client.Register
+	}
 	return &mq.Pump{
 		Router: router,
 		Content: mq.Content{
 			Format: mq.Format(settings.Format), OmitGTID: settings.OmitGTID, Keys: settings.Keys, IDs: settings.IDs, DeadLetterTopic: settings.DeadLetterTopic,
-			Maxwell: settings.Maxwell.Output,
+			Maxwell: settings.Maxwell.Output, Types: settings.Types, Registry: register, BrokerHasKeys: settings.HasKeys, CommitTime: settings.CommitTime,
 		},
 		Connect: func(ctx context.Context, lease func() error) (mq.Broker, error) {
 			return connectBroker(ctx, settings, lease)

@@ -28,6 +28,15 @@ type decimalGroups struct {
 	invalid bool
 }
 
+func groupsOf(raw []byte) decimalGroups {
+	g := decimalGroups{rest: raw}
+	if raw[0] < 0x80 {
+		g.invert = 1<<32 - 1
+	}
+	g.flip = g.invert ^ 1<<31
+	return g
+}
+
 func (g *decimalGroups) next(digits uint8) uint64 {
 	width := groupWidths[digits]
 	n := bigEndian(g.rest[:width]) ^ uint64(g.flip>>((32-8*width)&31))
@@ -38,11 +47,10 @@ func (g *decimalGroups) next(digits uint8) uint64 {
 
 // appendDecimal follows Canal, which leaves out a short last group that is zero: 1.50, but 1.0 for 1.00.
 func appendDecimal(dst, raw []byte, precision, scale uint8) ([]byte, error) {
-	g := decimalGroups{rest: raw}
-	if raw[0] < 0x80 {
-		dst, g.invert = append(dst, '-'), 1<<32-1
+	g := groupsOf(raw)
+	if g.invert != 0 {
+		dst = append(dst, '-')
 	}
-	g.flip = g.invert ^ 1<<31
 
 	var leading uint64
 	whole := precision - scale

@@ -26,27 +26,24 @@ const (
 
 // Domain is the same for a column of the binlog and for that column in a snapshot.
 func (t *Table) Domain(i int) Domain {
-	switch c := &t.Columns[i]; {
-	case c.Storage == typeEnum:
-		return Enums
-	case c.Storage == typeGeometry, c.Storage == typeVector, c.Type == "json", c.Type == "inet4", c.Type == "inet6":
+	if c := &t.Columns[i]; c.Storage == typeGeometry || c.Storage == typeVector || c.Storage == typeJSON || c.Type == "json" || c.Type == "inet4" || c.Type == "inet6" {
 		return Opaque
 	}
-	switch t.fields[i].form {
-	case formSigned, formUnsigned, formBit, formDecimal:
+	switch t.Class(i) {
+	case ClassInteger, ClassBit, ClassDecimal:
 		return Exact
-	case formFloat, formDouble:
+	case ClassFloat, ClassDouble:
 		return Floats
-	case formYear:
+	case ClassYear:
 		return Years
-	case formDate, formDatetime, formTimestamp, formOldDatetime, formOldTimestamp:
+	case ClassDate, ClassDatetime, ClassTimestamp:
 		return Dates
-	case formTime, formOldTime:
+	case ClassTime:
 		return Times
-	case formSet:
+	case ClassEnum:
+		return Enums
+	case ClassSet:
 		return Sets
-	case formJSON:
-		return Opaque
 	}
 	switch name := t.Columns[i].Type; {
 	case !t.HoldsBytes(i):

@@ -34,6 +34,7 @@ type RowReader struct {
 
 	zone     zoneOffsets
 	inflater inflater
+	digits   [40]byte // room for the text of any time
 }
 
 // Image is one side of a row. Its methods take an index into the table's Columns.

@@ -98,9 +98,14 @@ func appendTime(dst, raw []byte, scale uint8) ([]byte, error) {
 	return packedClock(cutFraction(n, scale)).appendTo(dst, scale)
 }
 
-func appendDatetime(dst, raw []byte, scale uint8) ([]byte, error) {
+func cutDatetime(raw []byte, scale uint8) (date, clock) {
 	n, fraction := cutFraction(uint64(biased(raw)), scale)
-	return appendDateAndClock(dst, packedDate(n>>17), packedClock(n&(1<<17-1), fraction), scale)
+	return packedDate(n >> 17), packedClock(n&(1<<17-1), fraction)
+}
+
+func appendDatetime(dst, raw []byte, scale uint8) ([]byte, error) {
+	d, c := cutDatetime(raw, scale)
+	return appendDateAndClock(dst, d, c, scale)
 }
 
 // appendOldTime reads the format before MySQL 5.6, or with a scale that of MariaDB 5.3. So do the other "old" ones.
@@ -127,11 +132,16 @@ func appendOldDatetime(dst, raw []byte, scale uint8) ([]byte, error) {
 	return appendDateAndClock(dst, packedDate(seconds/secondsPerDay), clockOfSeconds(seconds%secondsPerDay, n%unit), scale)
 }
 
-func (r *RowReader) appendOldTimestamp(dst, raw []byte, scale uint8) ([]byte, error) {
+func cutOldTimestamp(raw []byte, scale uint8) (seconds, fraction uint64) {
 	if scale == 0 {
-		return r.appendInstant(dst, littleEndian(raw), 0, 0)
+		return littleEndian(raw), 0
 	}
-	return r.appendInstant(dst, bigEndian(raw[:4]), bigEndian(raw[4:]), scale)
+	return bigEndian(raw[:4]), bigEndian(raw[4:])
+}
+
+func (r *RowReader) appendOldTimestamp(dst, raw []byte, scale uint8) ([]byte, error) {
+	seconds, fraction := cutOldTimestamp(raw, scale)
+	return r.appendInstant(dst, seconds, fraction, scale)
 }
 
 func (r *RowReader) appendTimestamp(dst, raw []byte, scale uint8) ([]byte, error) {

@@ -1,10 +1,13 @@
 package config
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"math"
 	"strings"
+
+	"github.com/canal-server/canal-server/protocol/jdbc"
 )
 
 // The values of canal.serverMode.
@@ -34,6 +37,11 @@ type MQ struct {
 	Keys, IDs       bool
 	DeadLetterTopic string
 	Maxwell         MaxwellFormat
+	TopicPrefix     string
+	Types           jdbc.Options
+	Registry        Registry
+	// HasKeys says that the broker's messages can have keys.
+	HasKeys, CommitTime bool
 
 	CreateTopics, ExactlyOnce bool
 	Kafka                     Kafka
@@ -68,8 +76,11 @@ const (
 	formatFlat, formatProtobuf = "flat", "protobuf"
 )
 
-// FormatMaxwell is the value of MQ.Format that needs a stream of its own kind.
-const FormatMaxwell = "maxwell"
+// The values of MQ.Format that have a record for each row.
+const (
+	FormatMaxwell = "maxwell"
+	FormatAvro    = "avro"
+)
 
 func (d *draft) mqSettings() []setting {
 	mq, kafka := &d.instance.MQ, &d.instance.MQ.Kafka
@@ -83,7 +94,7 @@ func (d *draft) mqSettings() []setting {
 			doc: "The file to append to, in `file` mode.",
 		},
 		{
-			key: "canal.mq.topic", toml: "mq.topic", fallback: "${canal.instance.destination}", value: template(&mq.Topic),
+			key: keyTopic, toml: "mq.topic", fallback: "${canal.instance.destination}", value: template(&mq.Topic),
 			doc: "Topic for what no rule routes. It may hold `${database}`, `${table}` and `${type}`.",
 		},
 		{
@@ -119,8 +130,8 @@ func (d *draft) mqSettings() []setting {
 			doc: "Send a table's DDL to each partition that its rows can go to, not to partition 0.",
 		},
 		{
-			key: keyFormat, toml: "mq.format", value: choice(&mq.Format, formatFlat, formatProtobuf, FormatMaxwell),
-			doc: "`flat`, `protobuf` or [`maxwell`](maxwell.md). It overrides the next setting.",
+			key: keyFormat, toml: "mq.format", value: choice(&mq.Format, formatFlat, formatProtobuf, FormatMaxwell, FormatAvro),
+			doc: "`flat`, `protobuf`, [`maxwell`](maxwell.md), [`avro` or `debezium-json`](formats.md). It overrides the next setting.",
 		},
 		{
 			key: "canal.mq.flatMessage", toml: "mq.flat", fallback: "true", value: boolean(&d.flat),
@@ -241,10 +252,14 @@ func (r *resolver) finishMQ() (err error) {
 	if mq.Format != formatProtobuf || mq.DynamicTopic != "" || mq.PartitionHash != "" || r.entry(keyTransactionEntry).text == "" {
 		in.Filter.DropTransactionEntries = true
 	}
-	if mq.Format == FormatMaxwell {
-		if err := r.finishMaxwellFormat(); err != nil {
-			return err
-		}
+	switch mq.HasKeys = in.Mode == ModeKafka; mq.Format {
+	case FormatMaxwell:
+		err = r.finishMaxwellFormat()
+	case FormatAvro:
+		err = r.finishAvroFormat()
+	}
+	if err = cmp.Or(err, r.finishRegistry()); err != nil {
+		return err
 	}
 	if mq.Stdout = in.Mode == ModeStdout; in.Mode != ModeFile {
 		mq.File = ""
@@ -255,6 +270,8 @@ func (r *resolver) finishMQ() (err error) {
 		return r.finishKafka()
 	case mq.ExactlyOnce:
 		return r.entry(keyExactlyOnce).fail(errors.New("only Kafka has transactions; turn it off"))
+	case mq.CommitTime:
+		return r.entry(keyRecordTime).fail(errors.New("only Kafka's records can be given a timestamp; leave it out"))
 	case in.Mode == ModeStdout || in.Mode == ModeFile:
 		return r.finishLines()
 	case mq.Keys:

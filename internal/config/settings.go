@@ -49,6 +49,7 @@ type draft struct {
 	druidKey                 string
 	aliyunKey, rdsID         string
 	tls, standbyTLS, portTLS tlsDraft
+	registryTLS              tlsDraft
 	clusterFlushPeriod       time.Duration
 	flat                     bool
 	kafka                    kafkaDraft
@@ -75,7 +76,7 @@ const (
 
 // settings returns the table, with each row's parser aimed at a field of d.
 func (d *draft) settings() []setting {
-	return slices.Concat(d.coreSettings(), d.tlsSettings(&d.tls, "master", "source"), d.portTLSSettings(), d.standbySettings(), d.subscriptionSettings(), d.joinSettings(), d.clusterSettings(), d.mqSettings(), d.maxwellSettings(), d.kafkaSecuritySettings(), d.brokerSettings())
+	return slices.Concat(d.coreSettings(), d.tlsSettings(&d.tls, "master", "source"), d.portTLSSettings(), d.standbySettings(), d.subscriptionSettings(), d.joinSettings(), d.clusterSettings(), d.mqSettings(), d.maxwellSettings(), d.recordSettings(), d.kafkaSecuritySettings(), d.brokerSettings())
 }
 
 func (d *draft) coreSettings() []setting {

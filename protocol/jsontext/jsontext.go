@@ -15,6 +15,11 @@ func AppendString(dst []byte, text string) []byte {
 	return append(EscapeFrom(dst, start), '"')
 }
 
+// AppendName appends a comma, the quoted name and a colon.
+func AppendName(dst []byte, name string) []byte {
+	return append(AppendString(append(dst, ','), name), ':')
+}
+
 // CloseObject makes an object of the members from start on, each of which begins with a comma.
 func CloseObject(dst []byte, start int) []byte { return enclose(dst, start, "{}") }
 

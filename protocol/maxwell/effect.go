@@ -30,17 +30,17 @@ func appendString(dst []byte, name, value string) []byte {
 	if value == "" {
 		return dst
 	}
-	return jsontext.AppendString(appendName(dst, name), value)
+	return jsontext.AppendString(jsontext.AppendName(dst, name), value)
 }
 
 func appendDefinition(dst []byte, name string, d *change.Definition) []byte {
 	if d == nil {
 		return dst
 	}
-	dst = appendName(dst, name)
+	dst = jsontext.AppendName(dst, name)
 	opening := len(dst)
 	dst = appendString(appendString(appendString(dst, "database", d.Schema), "charset", d.Charset), "table", d.Table)
-	dst = appendName(dst, "columns")
+	dst = jsontext.AppendName(dst, "columns")
 	start := len(dst)
 	for i := range d.Columns {
 		dst = appendColumn(append(dst, ','), &d.Columns[i])
@@ -49,7 +49,7 @@ func appendDefinition(dst []byte, name string, d *change.Definition) []byte {
 	for _, i := range change.KeyOf(d.Columns) {
 		key = append(key, d.Columns[i].Name)
 	}
-	return jsontext.CloseObject(appendStrings(appendName(jsontext.CloseArray(dst, start), "primary-key"), key), opening)
+	return jsontext.CloseObject(appendStrings(jsontext.AppendName(jsontext.CloseArray(dst, start), "primary-key"), key), opening)
 }
 
 func appendColumn(dst []byte, c *change.Column) []byte {
@@ -57,15 +57,15 @@ func appendColumn(dst []byte, c *change.Column) []byte {
 	dst = appendString(appendString(dst, "type", c.Type), "name", c.Name)
 	switch c.Type {
 	case "tinyint", "smallint", "mediumint", "int", "bigint":
-		dst = strconv.AppendBool(appendName(dst, "signed"), !c.Unsigned)
+		dst = strconv.AppendBool(jsontext.AppendName(dst, "signed"), !c.Unsigned)
 	case "enum", "set":
-		dst = appendStrings(appendName(dst, "enum-values"), c.Members())
+		dst = appendStrings(jsontext.AppendName(dst, "enum-values"), c.Members())
 	case "time", "datetime", "timestamp":
 		digits := byte('0')
 		if _, arguments, found := strings.Cut(c.Declared, "("); found {
 			digits = arguments[0]
 		}
-		dst = append(appendName(dst, "column-length"), digits)
+		dst = append(jsontext.AppendName(dst, "column-length"), digits)
 	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob":
 		dst = appendString(dst, "charset", "binary")
 	default:

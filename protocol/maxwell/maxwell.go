@@ -6,12 +6,12 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/protocol/jsontext"
+	"github.com/canal-server/canal-server/protocol/record"
 )
 
 // Options are Maxwell's output options. The zero value gives its defaults.
@@ -32,6 +32,8 @@ type Options struct {
 //	err := e.Close()
 type Encoder struct {
 	Options
+	// Keys gives each record one.
+	Keys bool
 
 	ev       *change.Event
 	template *template // nil for an event that has no table
@@ -118,14 +120,8 @@ func (e *Encoder) Close() (err error) {
 	return err
 }
 
-// Current returns an event that has only the current record.
-func (e *Encoder) Current() *change.Event {
-	current := *e.ev
-	if current.HasRows() {
-		current.Rows = slices.Concat(e.rows.Head(), e.rows.Row())
-	}
-	return &current
-}
+// Rows implements record.Encoder.
+func (e *Encoder) Rows() *change.RowReader { return &e.rows }
 
 func (e *Encoder) appendHead(dst []byte) []byte {
 	ev, part := e.ev, e.ev.Part
@@ -189,12 +185,21 @@ func (e *Encoder) appendName(dst []byte, name string) []byte {
 	if e.CamelCase {
 		name = camelCase(name)
 	}
-	return appendName(dst, name)
+	return jsontext.AppendName(dst, name)
 }
 
-// appendName appends a comma, the quoted name and a colon.
-func appendName(dst []byte, name string) []byte {
-	return append(jsontext.AppendString(append(dst, ','), name), ':')
+// AppendRecord implements record.Encoder.
+func (e *Encoder) AppendRecord(dst []byte, r *record.Record) (_ []byte, err error) {
+	start := len(dst)
+	if dst, err = e.AppendValue(dst); err != nil {
+		return nil, err
+	}
+	if r.Value, start = dst[start:], len(dst); e.Keys {
+		if dst, err = e.AppendKey(dst); err == nil {
+			r.Key = dst[start:]
+		}
+	}
+	return dst, err
 }
 
 // AppendValue appends the current record.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/protocol/jsontext"
+	"github.com/canal-server/canal-server/protocol/record"
 )
 
 // A template holds the bytes that a table's records share.
@@ -25,7 +26,6 @@ type column struct {
 	// name is a comma, the quoted name and a colon.
 	name   string
 	class  class
-	scale  int
 	labels []string
 	// path names the column in an error.
 	path string
@@ -37,22 +37,20 @@ type keyPart struct {
 	inHash, inArray string
 }
 
-// camelTemplate is a type of its own so that a table can keep both.
-type camelTemplate struct{ *template }
-
 func templateOf(table *change.Table, camel bool) *template {
-	if camel {
-		return change.Derive(table, func(t *change.Table) *camelTemplate { return &camelTemplate{newTemplate(t, camelCase)} }).template
-	}
-	return change.Derive(table, func(t *change.Table) *template { return newTemplate(t, func(name string) string { return name }) })
+	return change.DeriveFor(table, camel, newTemplate)
 }
 
-func newTemplate(table *change.Table, rename func(string) string) *template {
+func newTemplate(table *change.Table, camel bool) *template {
+	rename := func(name string) string { return name }
+	if camel {
+		rename = camelCase
+	}
 	t := &template{key: change.KeyOf(table.Columns), names: jsontext.AppendNames(nil, table.Schema, table.Name)}
 	t.arrayNames = append(jsontext.AppendString(append(jsontext.AppendString([]byte("["), table.Schema), ','), table.Name), ',')
 	for i := range table.Columns {
 		definition := &table.Columns[i]
-		c := column{index: i, name: string(appendName(nil, rename(definition.Name))), class: classOf(table, i), scale: int(definition.Scale)}
+		c := column{index: i, name: string(jsontext.AppendName(nil, rename(definition.Name))), class: classOf(table, i)}
 		if c.class == enum || c.class == set || c.class == shape {
 			c.labels, c.path = definition.Members(), table.Schema+"."+table.Name+"."+definition.Name
 		}
@@ -63,13 +61,11 @@ func newTemplate(table *change.Table, rename func(string) string) *template {
 		t.shown = slices.DeleteFunc(slices.Clone(t.all), func(c column) bool { return withheld(c.index) })
 	}
 	var keyNames []string
-	if !slices.ContainsFunc(t.key, withheld) {
-		for _, i := range t.key {
-			name := table.Columns[i].Name
-			lower := strings.ToLower(name)
-			keyNames = append(keyNames, name)
-			t.shownKey = append(t.shownKey, keyPart{&t.all[i], string(appendName(nil, "pk."+lower)), ",{" + string(appendName(nil, lower)[1:])})
-		}
+	for _, i := range record.KeyOf(table) {
+		name := table.Columns[i].Name
+		lower := strings.ToLower(name)
+		keyNames = append(keyNames, name)
+		t.shownKey = append(t.shownKey, keyPart{&t.all[i], string(jsontext.AppendName(nil, "pk."+lower)), ",{" + string(jsontext.AppendName(nil, lower)[1:])})
 	}
 	t.keyColumns = appendStrings(nil, keyNames)
 	return t

@@ -105,6 +105,9 @@ func (t *Texts) appendText(dst []byte, c *column, image *change.Image) (out []by
 	case set:
 		labels, err := c.chosen(image)
 		return append(dst, "["+strings.Join(labels, ", ")+"]"...), false, err
+	case decimal:
+		out, err = image.AppendFixed(dst, c.index)
+		return out, false, err
 	case binary, shape:
 		if t.bytes, err = image.AppendBytes(t.bytes[:0], c.index); err != nil || c.class == binary {
 			return base64.StdEncoding.AppendEncode(dst, t.bytes), false, err
@@ -119,10 +122,6 @@ func (t *Texts) appendText(dst []byte, c *column, image *change.Image) (out []by
 		return dst, false, err
 	}
 	switch value := out[len(dst):]; c.class {
-	case decimal: // Canal's text may lack the zeros at the end
-		for digits := len(value) - bytes.LastIndexByte(value, '.') - 1; digits < c.scale; digits++ {
-			out = append(out, '0')
-		}
 	case year:
 		if value[0] == '0' {
 			out = out[:len(dst)+1]
@@ -149,8 +148,7 @@ func (c *column) chosen(image *change.Image) (labels []string, err error) {
 }
 
 func (c *column) errNoLabel() error {
-	return change.Haltf("column %s holds a label that is not known for this place in the binlog, as after DDL with sql_log_bin off; "+
-		"add it to canal.instance.filter.black.field until the stream is past these rows, and restart", c.path)
+	return change.Haltf("column %s: %w", c.path, change.ErrNoLabel)
 }
 
 // compact removes the spaces between a document's tokens, and returns its new length.

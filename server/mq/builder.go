@@ -6,9 +6,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/protocol/avro"
 	"github.com/canal-server/canal-server/protocol/flat"
+	"github.com/canal-server/canal-server/protocol/jdbc"
+	"github.com/canal-server/canal-server/protocol/ksql"
 	"github.com/canal-server/canal-server/protocol/maxwell"
+	"github.com/canal-server/canal-server/protocol/record"
 )
 
 // Content says what messages hold.
@@ -16,8 +22,15 @@ type Content struct {
 	Format   Format
 	OmitGTID bool
 	Maxwell  maxwell.Options
-	// Keys and IDs each give every row a message of its own, as the Maxwell format always does.
+	// Types is for Avro and ksqlDB's JSON. Registry is nil if there is none, or the broker takes only text.
+	Types    jdbc.Options
+	Registry Registry
+	// Keys and IDs each give every row a message of its own, as all formats but Canal's always do.
 	Keys, IDs bool
+	// BrokerHasKeys gives ksqlDB's records theirs, even without Keys.
+	BrokerHasKeys bool
+	// CommitTime gives a message the time of its transaction.
+	CommitTime bool
 	// DeadLetterTopic, if set, takes a note of each change that is too large, in place of a halt.
 	DeadLetterTopic string
 }
@@ -29,6 +42,18 @@ type batch struct {
 	rows     int64
 	// letters are notes for the dead-letter topic, which no format wraps.
 	letters []Message
+}
+
+// extent is how far a batch has been filled.
+type extent struct {
+	messages, letters int
+	rows              int64
+}
+
+func (b *batch) extent() extent { return extent{len(b.messages), len(b.letters), b.rows} }
+
+func (b *batch) truncate(to extent) {
+	b.messages, b.letters, b.rows = b.messages[:to.messages], b.letters[:to.letters], to.rows
 }
 
 // keep takes b.bytes after an append, and returns what was appended.
@@ -46,11 +71,21 @@ func (b *batch) keep(grown []byte, err error) ([]byte, error) {
 type builder struct {
 	Content
 	targets *targets
-	// One of encoder and records is nil.
+	// encoder is nil unless the format's messages may hold many rows.
 	encoder encoder
-	records *maxwell.Encoder
 	keys    flat.Encoder
 	rows    change.RowReader
+
+	// records is that one of the encoders after it which has the current event, or nil.
+	records record.Encoder
+	maxwell maxwell.Encoder
+	avro    avro.Encoder
+	results ksql.Encoder
+	// record and partition are the latest that it gave.
+	record    record.Record
+	partition int
+	murmur2   kgo.TopicPartitioner
+	hashed    kgo.Record
 
 	// at is the place before the event that is being added.
 	at    change.Mark
@@ -67,10 +102,12 @@ type piece struct {
 }
 
 func newBuilder(content Content, at change.Mark, to *targets) builder {
-	if content.Format == Maxwell {
-		return builder{Content: content, at: at, targets: to, records: &maxwell.Encoder{Options: content.Maxwell}}
+	return builder{
+		Content: content, at: at, targets: to, encoder: newEncoder(content),
+		maxwell: maxwell.Encoder{Options: content.Maxwell, Keys: content.Keys},
+		avro:    avro.Encoder{Options: content.Types},
+		results: ksql.Encoder{Options: ksql.Options{Options: content.Types, Keys: content.BrokerHasKeys}},
 	}
-	return builder{Content: content, at: at, targets: to, encoder: newEncoder(content)}
 }
 
 // begin starts on an empty batch.
@@ -89,16 +126,19 @@ func (b *builder) finish() {
 
 // add appends all of an event's messages, or none.
 func (b *builder) add(ctx context.Context, ev *change.Event) error {
-	if ev.Kind == change.Progress {
+	if ev.Kind == change.Progress || b.Format.isKeyed() && !ev.HasRows() {
 		return nil
 	}
-	messages, letters := len(b.batch.messages), len(b.batch.letters)
+	before := b.batch.extent()
 	to, err := b.targets.of(ctx, ev)
+	if err == nil {
+		b.records, err = b.recordsFor(ctx, ev, to)
+	}
 	if err == nil {
 		err = b.spread(ctx, ev, to)
 	}
 	if err != nil {
-		b.batch.messages, b.batch.letters = b.batch.messages[:messages], b.batch.letters[:letters]
+		b.batch.truncate(before)
 	}
 	return err
 }
@@ -114,7 +154,7 @@ func (b *builder) spread(ctx context.Context, ev *change.Event, to *target) erro
 			}
 		}
 		return nil
-	case to.columns == nil && !b.Keys && !b.IDs:
+	case to.columns == nil && (to.stream == nil || to.partitions == 1) && !b.Keys && !b.IDs:
 		return b.emit(ctx, ev, to, to.rows, 0)
 	}
 	if err := b.cut(ev, to); err != nil {
@@ -150,13 +190,9 @@ func (b *builder) cut(ev *change.Event, to *target) error {
 	b.rows.Open(ev)
 	defer b.rows.Close()
 	for b.rows.Next() {
-		partition := to.rows
-		if to.columns != nil {
-			hash, err := hashRow(&b.rows, to.hashed, &b.scratch)
-			if err != nil {
-				return err
-			}
-			partition = partitionOf(to.seed^hash, to.partitions)
+		partition, err := b.rowPartition(to)
+		if err != nil {
+			return err
 		}
 		i := -1
 		if !b.Keys && !b.IDs {
@@ -165,19 +201,22 @@ func (b *builder) cut(ev *change.Event, to *target) error {
 		if i < 0 {
 			i = len(b.pieces)
 			b.pieces = slices.Grow(b.pieces, 1)[:i+1] // with the memory that this piece had last time
-			b.pieces[i] = piece{partition, append(reuse(b.pieces[i].rows, 64<<10), b.rows.Head()...)}
+			b.pieces[i] = piece{partition, append(record.Reuse(b.pieces[i].rows), b.rows.Head()...)}
 		}
 		b.pieces[i].rows = append(b.pieces[i].rows, b.rows.Row()...)
 	}
 	return b.rows.Close()
 }
 
-// reuse empties a buffer, and lets go of one that a rare large value has stretched.
-func reuse(buffer []byte, most int) []byte {
-	if cap(buffer) > most {
-		return nil
+func (b *builder) rowPartition(to *target) (int, error) {
+	switch {
+	case to.stream != nil:
+		return b.resultPartition(&b.rows, to)
+	case to.columns == nil:
+		return to.rows, nil
 	}
-	return buffer[:0]
+	hash, err := hashRow(&b.rows, to.hashed, &b.scratch)
+	return partitionOf(to.seed^hash, to.partitions), err
 }
 
 // emit appends an event as one message, or as several if it is too large. Piece is its number in the binlog's event.
@@ -222,19 +261,31 @@ func (b *builder) encode(ev *change.Event, piece int) (m Message, err error) {
 			m.Key = nil
 		}
 	}
-	m.Headers = b.headers(ev, piece)
+	m.Headers, m.Time = b.headers(ev, piece), b.timeOf(ev)
 	return m, err
 }
+
+func (b *builder) timeOf(ev *change.Event) int64 {
+	if b.CommitTime {
+		return ev.Committed
+	}
+	return 0
+}
+
+var snapshotHeaders = []Header{{Name: "canal.snapshot", Value: []byte("true")}}
 
 func (b *builder) headers(ev *change.Event, piece int) (headers []Header) {
 	if out, start := b.batch, len(b.batch.bytes); b.IDs {
 		out.bytes = appendEventID(out.bytes, b.at.Checkpoint, ev, piece)
-		headers = []Header{{"canal.event.id", out.bytes[start:]}, {"canal.source", []byte(b.at.Source)}}
+		headers = []Header{{Name: "canal.event.id", Value: out.bytes[start:]}, {Name: "canal.source", Value: []byte(b.at.Source)}}
 	}
-	if ev.Snapshot != nil && b.Format != Maxwell { // whose type says it
-		headers = append(headers, Header{"canal.snapshot", []byte("true")})
+	switch {
+	case ev.Snapshot == nil || b.Format == Maxwell || b.Format == Debezium: // whose values say it
+		return headers
+	case headers == nil:
+		return snapshotHeaders
 	}
-	return headers
+	return append(headers, snapshotHeaders...)
 }
 
 // appendEventID names a row by the place before its transaction commits, so ids sort in delivery order even with XA.

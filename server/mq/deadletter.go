@@ -33,8 +33,8 @@ type deadLetter struct {
 }
 
 func (b *builder) letter(ev *change.Event, to *target, size int) ([]byte, error) {
-	if b.records != nil {
-		return b.records.AppendDeadLetter(nil)
+	if b.records == &b.maxwell {
+		return b.maxwell.AppendDeadLetter(nil)
 	}
 	letter := deadLetter{Key: b.key(ev), Position: ev.Position().String(), Topic: to.topic, Size: size, Limit: to.limits.MaxSize}
 	letter.Database, letter.Table = ev.Names()
@@ -46,7 +46,7 @@ func (b *builder) tooLarge(ctx context.Context, ev *change.Event, to *target, si
 	if b.DeadLetterTopic == "" {
 		return change.Haltf("%s; raise %s, or set canal.mq.deadLetterTopic to leave such rows out, and restart", problem, to.limits.SizeRemedy)
 	}
-	if _, err := b.targets.limits(ctx, b.DeadLetterTopic, 1); err != nil {
+	if _, err := b.targets.limits(ctx, b.DeadLetterTopic, Shape{Partitions: 1}); err != nil {
 		return err
 	}
 	value, err := b.letter(ev, to, size)

@@ -17,7 +17,12 @@ const (
 	Flat     Format = "flat"
 	Protobuf Format = "protobuf"
 	Maxwell  Format = "maxwell"
+	Avro     Format = "avro"
+	Debezium Format = "debezium-json"
 )
+
+// isKeyed reports whether the format has only rows, whose keys choose their partitions.
+func (f Format) isKeyed() bool { return f == Avro || f == Debezium }
 
 // encoder writes a format whose messages may hold many rows.
 type encoder interface {
@@ -35,11 +40,15 @@ type encoder interface {
 // slack is the room that a value leaves for its format's wrapping.
 const slack = 32
 
+// newEncoder returns nil for a format that has a message for each row.
 func newEncoder(content Content) encoder {
-	if content.Format == Protobuf {
+	switch content.Format {
+	case Protobuf:
 		return &packetEncoder{Encoder: entry.NewEncoder()}
+	case Flat:
+		return &flatEncoder{flat.Encoder{OmitGTID: content.OmitGTID}}
 	}
-	return &flatEncoder{flat.Encoder{OmitGTID: content.OmitGTID}}
+	return nil
 }
 
 type flatEncoder struct{ flat.Encoder }
@@ -73,7 +82,7 @@ func (e *packetEncoder) finish(b *batch, limits func(topic string) int) {
 	for _, m := range b.messages {
 		p := open[place{m.Topic, m.Partition}]
 		// A key or an id names one row, so such a message takes no others.
-		if p == nil || m.Size() > len(m.Value) || p.Size() > len(p.Value) || p.bytes+len(m.Value) > limits(m.Topic) {
+		if p == nil || m.final || p.final || m.Time != p.Time || m.Size() > len(m.Value) || p.Size() > len(p.Value) || p.bytes+len(m.Value) > limits(m.Topic) {
 			p = &packet{Message: m}
 			packets, open[place{m.Topic, m.Partition}] = append(packets, p), p
 		}
@@ -81,6 +90,10 @@ func (e *packetEncoder) finish(b *batch, limits func(topic string) int) {
 	}
 	b.messages = b.messages[:0]
 	for _, p := range packets {
+		if p.final {
+			b.messages = append(b.messages, p.Message)
+			continue
+		}
 		start := len(b.bytes)
 		b.bytes = protocol.AppendPacketHead(b.bytes, e.batchID, p.bytes)
 		for _, encoded := range p.entries {

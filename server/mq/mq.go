@@ -8,22 +8,25 @@ import (
 	"context"
 
 	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/protocol/record"
 )
 
 // Message is one record for a broker.
 type Message struct {
 	Topic     string
 	Partition int
-	// Key is nil unless keys are asked for.
+	// Key is nil unless keys are asked for, and Value is nil for a tombstone.
 	Key, Value []byte
 	Headers    []Header
+	// Time is in milliseconds since the epoch. Zero stands for the time of sending.
+	Time int64
+
+	// final is set where the destination's format must not wrap the value.
+	final bool
 }
 
 // Header is a name and value that go beside a message.
-type Header struct {
-	Name  string
-	Value []byte
-}
+type Header = record.Header
 
 // Size is what counts against Limits.MaxSize.
 func (m *Message) Size() int {
@@ -44,11 +47,19 @@ type Limits struct {
 	SizeRemedy string
 }
 
+// Shape is what a topic should have if it has to be created.
+type Shape struct {
+	// Replicas may be zero, for the broker's default.
+	Partitions, Replicas int
+	// Create asks for that even where other topics are not created.
+	Create bool
+}
+
 // Broker is a connection to a broker. After an error it is closed, and another is made.
 // An error that no retry can heal comes from change.Haltf.
 type Broker interface {
-	// Limits describes a topic, which should have the given number of partitions if it has to be created.
-	Limits(ctx context.Context, topic string, partitions int) (Limits, error)
+	// Limits describes a topic.
+	Limits(ctx context.Context, topic string, shape Shape) (Limits, error)
 	// Publish sends messages, in order within each partition, that take the stream up to a place.
 	// The channel yields once: nil when the broker has them all. Until then, their bytes must not change.
 	Publish(ctx context.Context, messages []Message, upTo change.Mark) <-chan error

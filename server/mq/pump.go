@@ -18,8 +18,11 @@ import (
 )
 
 const (
-	// batchSize is the bytes of messages after which a batch ends with its transaction, and at twice that in any case.
+	// batchSize is the bytes of messages after which a batch ends with its transaction, and at twice that wherever a reader can resume.
 	batchSize = 512 << 10
+	// Among a queried event's results no reader can. A batch ends there only at stretchedSize, or once they have paused for resultsPause.
+	stretchedSize = 8 * batchSize
+	resultsPause  = 100 * time.Millisecond
 	// batchesInFlight is how many may await the broker's confirmation.
 	batchesInFlight = 6
 	// patience is how long the broker may be silent before health says so, and before a stop gives up on it.
@@ -78,8 +81,8 @@ func (p *Pump) connection(ctx context.Context, in *instance.Instance, lease func
 	}
 	defer f.consumer.RollbackAll()
 	f.builder = newBuilder(p.Content, subscription.Acked(), &targets{
-		router: p.Router, broker: broker, notice: in.Notice, ignoreCase: p.Content.Format == Protobuf,
-		byName: map[tableName]*target{}, byTopic: map[string]Limits{},
+		router: p.Router, broker: broker, notice: in.Notice, format: p.Content.Format,
+		byName: map[tableName]*target{}, byTopic: map[string]Limits{}, owners: map[string]tableName{},
 	})
 	return f.run(ctx)
 }
@@ -162,22 +165,61 @@ func (f *flow) fill(ctx context.Context, b *batch, number int64) (start store.Se
 		}
 	}
 	clear(b.messages)
-	*b = batch{messages: b.messages[:0], bytes: reuse(b.bytes, 4*batchSize)}
+	if cap(b.bytes) > 4*batchSize {
+		b.bytes = nil
+	}
+	*b = batch{messages: b.messages[:0], bytes: b.bytes[:0]}
 	f.builder.begin(b, number)
 	defer f.builder.finish()
-	for start = view.Start; len(view.Events) > 0 && view.Start == start; view = f.consumer.Peek(count) {
+	count, err = f.addEvents(ctx, b, view)
+	return view.Start, count, err
+}
+
+// addEvents ends the batch where a reader can resume exactly, unless that would leave it empty for good.
+func (f *flow) addEvents(ctx context.Context, b *batch, view store.View) (count int, err error) {
+	exactCount, exactExtent, exactMark := 0, b.extent(), f.builder.at
+	start := view.Start
+adding:
+	for ; len(view.Events) > 0 && view.Start == start; view = f.peek(ctx, count, exactCount == 0) {
 		for i := range view.Events {
-			if err := f.builder.add(ctx, &view.Events[i]); err != nil {
-				return start, count, view.Events[i].Blame(err)
+			ev := &view.Events[i]
+			if err = f.builder.add(ctx, ev); err != nil {
+				err = ev.Blame(err)
+				break adding
 			}
 			count++
 			f.builder.at.Advance(view.Events[i : i+1])
-			if endsTransaction := f.builder.at.Step == 0; len(b.bytes) >= batchSize && endsTransaction || len(b.bytes) >= 2*batchSize {
-				return start, count, nil
+			limit := stretchedSize
+			if ev.Resume != nil || ev.Step > 0 {
+				exactCount, exactExtent, limit = count, b.extent(), 2*batchSize
+				if exactMark.Step = f.builder.at.Step; ev.Resume != nil {
+					exactMark.Checkpoint, limit = *ev.Resume, batchSize
+				}
+			}
+			if len(b.bytes) >= limit {
+				break adding
 			}
 		}
 	}
-	return start, count, nil
+	if exactCount > 0 || err != nil {
+		b.truncate(exactExtent)
+		count, f.builder.at = exactCount, exactMark
+	}
+	return count, err
+}
+
+// peek looks past count events, and may wait a moment for more.
+func (f *flow) peek(ctx context.Context, count int, wait bool) store.View {
+	view := f.consumer.Peek(count)
+	if len(view.Events) > 0 || !wait {
+		return view
+	}
+	select {
+	case <-view.Changed:
+	case <-ctx.Done():
+	case <-time.After(resultsPause):
+	}
+	return f.consumer.Peek(count)
 }
 
 func (f *flow) confirm(ctx context.Context) error {

@@ -30,6 +30,8 @@ type Routing struct {
 	DDLTopic string
 	// Spread is set for Maxwell's format, and takes the place of Partition and PartitionHash.
 	Spread *Spread
+	// ByKey takes their place too: a record's key chooses among all the partitions that its topic has.
+	ByKey bool
 }
 
 // Spread is Maxwell's way to choose among all the partitions that a topic has.
@@ -158,6 +160,11 @@ func (r *Router) route(name tableName) (to route, err error) {
 			err = change.Haltf("route %s.%s: %w", schema, table, err)
 		}
 	}()
+	byKey := route{partitions: r.Partitions, tableHash: javaHash([]byte(table)), takesAll: true}
+	if s := name.stream; s != nil {
+		byKey.topic, byKey.partitions = s.Topic, cmp.Or(s.Partitions, r.Partitions)
+		return byKey, nil
+	}
 	if to.topic, err = r.topicOf(name); err != nil {
 		return to, err
 	}
@@ -165,7 +172,7 @@ func (r *Router) route(name tableName) (to route, err error) {
 		to.partitions = r.Partitions
 		return to, nil
 	}
-	if r.PartitionHash == "" {
+	if r.PartitionHash == "" && !r.ByKey {
 		to.rows, to.statements, to.partitions = r.Partition, r.Partition, r.Partition+1
 		return to, nil
 	}
@@ -173,8 +180,9 @@ func (r *Router) route(name tableName) (to route, err error) {
 	if to.partitions = r.Partitions; count != nil {
 		to.partitions = count.partitions
 	}
-	if err != nil {
-		return to, err
+	if err != nil || r.ByKey {
+		byKey.topic, byKey.partitions = to.topic, to.partitions
+		return byKey, err
 	}
 	hash, err := firstMatch(r.hashes, schema+"."+table, func(rule *hashRule) (namePattern, bool) { return rule.namePattern, true })
 	if to.takesAll = r.AllPartitions && count == nil; hash != nil {

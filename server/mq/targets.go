@@ -12,6 +12,9 @@ import (
 type target struct {
 	route
 	limits Limits
+	// stream is set for the results of a join.
+	stream                   *change.Stream
+	keySubject, valueSubject string
 	// table is the definition that hashed belongs to.
 	table  *change.Table
 	hashed []int
@@ -22,6 +25,7 @@ type target struct {
 type tableName struct {
 	schema, table, kind string
 	isDDL               bool
+	stream              *change.Stream
 }
 
 // targets remembers where each table goes, for the life of one broker connection.
@@ -29,12 +33,13 @@ type targets struct {
 	router *Router
 	broker Broker
 	notice func(string)
-	// ignoreCase is how Canal compares hashed column names, in protobuf mode only.
-	ignoreCase bool
+	format Format
 
 	byName  map[tableName]*target
 	byTopic map[string]Limits
-	last    *target
+	// owners has the one table that an Avro topic takes.
+	owners map[string]tableName
+	last   *target
 }
 
 func (t *targets) of(ctx context.Context, ev *change.Event) (*target, error) {
@@ -42,7 +47,9 @@ func (t *targets) of(ctx context.Context, ev *change.Event) (*target, error) {
 		return t.last, nil
 	}
 	var name tableName
-	name.schema, name.table = ev.Names()
+	if name.schema, name.table = ev.Names(); ev.Table != nil {
+		name.stream = ev.Table.Stream
+	}
 	if name.isDDL = ev.Kind == change.Query; t.router.byType {
 		name.kind = maxwell.TypeOf(ev)
 	}
@@ -55,13 +62,15 @@ func (t *targets) of(ctx context.Context, ev *change.Event) (*target, error) {
 		const remembered = 100_000 // names come and go with temporary tables
 		if len(t.byName) >= remembered {
 			clear(t.byName)
+			clear(t.owners)
 		}
 		t.byName[name] = to
 	}
 	if ev.Table != nil && to.table != ev.Table {
+		// Canal ignores the case of hashed columns in protobuf mode only.
 		var missing []string
 		to.table = ev.Table
-		if to.hashed, missing = hashedColumns(ev.Table, to.columns, t.ignoreCase); len(missing) > 0 {
+		if to.hashed, missing = hashedColumns(ev.Table, to.columns, t.format == Protobuf); len(missing) > 0 {
 			t.notice(fmt.Sprintf("canal.mq.partitionHash names %q, which %s.%s does not deliver in that spelling, so that counts as empty", missing, name.schema, name.table))
 		}
 	}
@@ -70,24 +79,44 @@ func (t *targets) of(ctx context.Context, ev *change.Event) (*target, error) {
 }
 
 func (t *targets) find(ctx context.Context, name tableName) (to *target, err error) {
-	to = new(target)
+	to = &target{stream: name.stream}
 	if to.route, err = t.router.route(name); err != nil {
 		return nil, err
 	}
 	if t.router.HashDatabase {
 		to.seed = javaHash([]byte(name.schema))
 	}
-	if to.limits, err = t.limits(ctx, to.topic, to.partitions); err == nil && to.takesAll {
+	to.keySubject, to.valueSubject = to.topic+"-key", to.topic+"-value"
+	shape := Shape{Partitions: to.partitions}
+	if s := name.stream; s != nil {
+		shape.Replicas, shape.Create = s.Replicas, s.Partitions > 0 || s.Replicas > 0
+	} else if err := t.claim(to.topic, name); err != nil {
+		return nil, err
+	}
+	if to.limits, err = t.limits(ctx, to.topic, shape); err == nil && to.takesAll {
 		to.spreadOver(to.limits.Partitions)
 	}
 	return to, err
 }
 
-func (t *targets) limits(ctx context.Context, topic string, partitions int) (Limits, error) {
+// claim keeps tables apart in Avro, whose records do not name theirs.
+func (t *targets) claim(topic string, name tableName) error {
+	if t.format != Avro {
+		return nil
+	}
+	if owner, found := t.owners[topic]; found && (owner.schema != name.schema || owner.table != name.table) {
+		return change.Haltf("%s.%s and %s.%s would share topic %s, and Avro records do not name their table; "+
+			"put ${database} and ${table} in canal.mq.topic in place of canal.mq.topicPrefix, or filter one out, and restart", owner.schema, owner.table, name.schema, name.table, topic)
+	}
+	t.owners[topic] = name
+	return nil
+}
+
+func (t *targets) limits(ctx context.Context, topic string, shape Shape) (Limits, error) {
 	limits, found := t.byTopic[topic]
 	if !found {
 		var err error
-		if limits, err = t.broker.Limits(ctx, topic, partitions); err != nil {
+		if limits, err = t.broker.Limits(ctx, topic, shape); err != nil {
 			return limits, fmt.Errorf("topic %s: %w", topic, err)
 		}
 		limits.MaxSize -= slack

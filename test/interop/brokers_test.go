@@ -67,7 +67,7 @@ func publishPastLease(t *testing.T, connect func(lease func() error) (mq.Broker,
 	broker, err := connect(lease.Err)
 	must(t, err)
 	defer broker.Close()
-	_, err = broker.Limits(t.Context(), "leased", 1)
+	_, err = broker.Limits(t.Context(), "leased", mq.Shape{Partitions: 1})
 	must(t, err)
 	send := func(id string) error {
 		return <-broker.Publish(t.Context(), []mq.Message{{Topic: "leased", Value: fmt.Appendf(nil, `{"data":[{"id":%q}]}`, id)}}, change.Mark{})

@@ -135,6 +135,9 @@ func (p *producer) Publish(_ context.Context, messages []mq.Message, _ change.Ma
 	for i := range messages {
 		m, record := &messages[i], &(*records)[i]
 		record.Topic, record.Partition, record.Key, record.Value, record.Timestamp = m.Topic, int32(m.Partition), m.Key, m.Value, now
+		if m.Time != 0 {
+			record.Timestamp = time.UnixMilli(m.Time)
+		}
 		for _, h := range m.Headers {
 			record.Headers = append(record.Headers, kgo.RecordHeader{Key: h.Name, Value: h.Value})
 		}
@@ -155,6 +158,8 @@ func explain(record *kgo.Record, err error) error {
 		return change.Haltf("%w; set kafka.max.request.size to the topic's max.message.bytes, and restart", err)
 	case errors.Is(err, kerr.InvalidRecord):
 		return change.Haltf("%w; a compacted topic needs canal.mq.recordKey=true and tables with primary keys; correct that, and restart", err)
+	case errors.Is(err, kerr.InvalidTimestamp):
+		return change.Haltf("%w; raise the topic's message.timestamp.before.max.ms or after.max.ms, or set canal.mq.recordTime=send, and restart", err)
 	case errors.Is(err, kerr.ClusterAuthorizationFailed):
 		return fmt.Errorf("%w; grant IdempotentWrite, or set kafka.enable.idempotence=false", err)
 	}

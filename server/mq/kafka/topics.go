@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,12 +27,12 @@ const (
 
 var legalTopic = regexp.MustCompile(`^[\w.-]{1,249}$`)
 
-func (p *producer) Limits(ctx context.Context, topic string, partitions int) (limits mq.Limits, err error) {
+func (p *producer) Limits(ctx context.Context, topic string, shape mq.Shape) (limits mq.Limits, err error) {
 	if !legalTopic.MatchString(topic) {
 		return limits, change.Haltf("Kafka allows only letters, digits and . _ - in a name; give the table a topic in canal.mq.dynamicTopic, and restart")
 	}
-	if p.CreateTopics {
-		if err := p.create(ctx, topic, partitions, nil); err != nil {
+	if p.CreateTopics || shape.Create {
+		if err := p.create(ctx, topic, shape, nil); err != nil {
 			return limits, err
 		}
 	}
@@ -56,12 +57,12 @@ func (p *producer) batchLimit(topic string) int32 {
 }
 
 // create leaves a topic that exists as it is, and needs no right to create one then.
-func (p *producer) create(ctx context.Context, topic string, partitions int, configs map[string]*string) error {
+func (p *producer) create(ctx context.Context, topic string, shape mq.Shape, configs map[string]*string) error {
 	if _, err := p.describe(ctx, topic, false); !errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return err
 	}
 	const brokersDefault = -1
-	_, err := kadm.NewClient(p.client).CreateTopic(ctx, int32(partitions), brokersDefault, configs, topic)
+	_, err := kadm.NewClient(p.client).CreateTopic(ctx, int32(shape.Partitions), int16(cmp.Or(shape.Replicas, brokersDefault)), configs, topic)
 	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 		return fmt.Errorf("create it: %w", err)
 	}

@@ -109,7 +109,7 @@ func (t *transactor) Published(ctx context.Context) (mark change.Mark, err error
 		}
 	}()
 	compacted := map[string]*string{"cleanup.policy": new("compact"), "segment.bytes": new("16777216")}
-	if err := t.create(ctx, t.CursorTopic, 1, compacted); err != nil {
+	if err := t.create(ctx, t.CursorTopic, mq.Shape{Partitions: 1}, compacted); err != nil {
 		return mark, err
 	}
 	if _, err := t.partitions(ctx, t.CursorTopic); err != nil {

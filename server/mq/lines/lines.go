@@ -76,7 +76,7 @@ func (w *writer) dropTornLine(size int64) error {
 	return err
 }
 
-func (*writer) Limits(context.Context, string, int) (mq.Limits, error) {
+func (*writer) Limits(context.Context, string, mq.Shape) (mq.Limits, error) {
 	return mq.Limits{Partitions: 1, MaxSize: math.MaxInt}, nil
 }
 

@@ -146,7 +146,7 @@ func (p *publisher) Published(ctx context.Context) (_ change.Mark, err error) {
 	return change.Mark{}, err
 }
 
-func (p *publisher) Limits(_ context.Context, topic string, _ int) (mq.Limits, error) {
+func (p *publisher) Limits(_ context.Context, topic string, _ mq.Shape) (mq.Limits, error) {
 	const longestKey = 255
 	if len(topic) > longestKey {
 		return mq.Limits{}, change.Haltf("a routing key has at most %d bytes; give the table a topic in canal.mq.dynamicTopic, and restart", longestKey)

@@ -133,7 +133,7 @@ func (s *sender) Ping(ctx context.Context) error {
 
 var legalTopic = regexp.MustCompile(`^[\w%|-]{1,127}$`)
 
-func (s *sender) Limits(ctx context.Context, topic string, _ int) (limits mq.Limits, err error) {
+func (s *sender) Limits(ctx context.Context, topic string, _ mq.Shape) (limits mq.Limits, err error) {
 	if topic = s.qualified(topic); !legalTopic.MatchString(topic) {
 		return limits, change.Haltf("RocketMQ allows only up to 127 letters, digits and %% | _ - in a name; correct canal.mq.topic, or give the table a topic in canal.mq.dynamicTopic, and restart")
 	}

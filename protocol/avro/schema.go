@@ -1,0 +1,93 @@
+package avro
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/protocol/jdbc"
+	"github.com/canal-server/canal-server/protocol/jsontext"
+)
+
+// Schema is an Avro record of some of a table's columns.
+type Schema struct {
+	// Text is what a registry is given.
+	Text   string
+	fields []field
+}
+
+type field struct {
+	jdbc.Column
+	nullable bool
+}
+
+// NewSchema makes every field nullable, with the default null. So a column that is added or dropped leaves the schema
+// compatible in both directions, and an older record claims no value for it. The namespace may be empty.
+func NewSchema(namespace, name string, columns []jdbc.Column) (*Schema, error) {
+	return newSchema(namespace, name, columns, func(*jdbc.Column) bool { return true })
+}
+
+func newSchema(namespace, name string, columns []jdbc.Column, nullable func(*jdbc.Column) bool) (*Schema, error) {
+	s, fullName := new(Schema), legalName(name)
+	text := fmt.Appendf(nil, `{"type":"record","name":%q`, fullName)
+	if namespace != "" {
+		text, fullName = fmt.Appendf(text, `,"namespace":%q`, namespace), namespace+"."+fullName
+	}
+	text = append(text, `,"fields":`...)
+	start := len(text)
+	var names []string
+	for _, c := range columns {
+		f, name := field{c, nullable(&c)}, legalName(c.Name)
+		if slices.Contains(names, name) {
+			return nil, change.Haltf("two columns have the Avro name %s; rename one, or add it to canal.instance.filter.black.field, and restart", name)
+		}
+		layout := `,{"name":%q,"type":%s}`
+		if f.nullable {
+			layout = `,{"name":%q,"type":["null",%s],"default":null}`
+		}
+		text, names, s.fields = fmt.Appendf(text, layout, name, typeOf(&c)), append(names, name), append(s.fields, f)
+	}
+	s.Text = string(fmt.Appendf(jsontext.CloseArray(text, start), `,"connect.name":%q}`, fullName))
+	return s, nil
+}
+
+func logical(base, connect, name string) string {
+	return fmt.Sprintf(`{"type":%q,"connect.version":1,"connect.name":"org.apache.kafka.connect.data.%s","logicalType":%q}`, base, connect, name)
+}
+
+var types = [...]string{
+	jdbc.Int8: `{"type":"int","connect.type":"int8"}`, jdbc.Int16: `{"type":"int","connect.type":"int16"}`, jdbc.Int32: `"int"`, jdbc.Int64: `"long"`,
+	jdbc.Float: `"float"`, jdbc.Double: `"double"`, jdbc.String: `"string"`, jdbc.Bytes: `"bytes"`,
+	jdbc.Date: logical("int", "Date", "date"), jdbc.TimeMillis: logical("int", "Time", "time-millis"), jdbc.TimestampMillis: logical("long", "Timestamp", "timestamp-millis"),
+	jdbc.TimeMicros: `{"type":"long","logicalType":"time-micros"}`, jdbc.TimestampMicros: `{"type":"long","logicalType":"timestamp-micros"}`,
+}
+
+func typeOf(c *jdbc.Column) string {
+	if c.Type != jdbc.Decimal {
+		return types[c.Type]
+	}
+	return strings.TrimSuffix(logical("bytes", "Decimal", "decimal"), "}") +
+		fmt.Sprintf(`,"scale":%d,"precision":%d,"connect.parameters":{"scale":"%[1]d","connect.decimal.precision":"%[2]d"}}`, c.Scale, c.Precision)
+}
+
+// legalName spells out each character that Avro forbids, so that names which differ only in those stay apart.
+func legalName(name string) string {
+	var legal []byte
+	for i, r := range name {
+		if r == '_' || r|0x20 >= 'a' && r|0x20 <= 'z' || i > 0 && r >= '0' && r <= '9' {
+			legal = append(legal, byte(r))
+		} else {
+			legal = fmt.Appendf(legal, "_u%04x", r)
+		}
+	}
+	return string(legal)
+}
+
+// recordName also avoids the names of Avro's own types, which a record may not have.
+func recordName(table string) string {
+	if slices.Contains([]string{"null", "boolean", "int", "long", "float", "double", "bytes", "string"}, table) {
+		return table + "_"
+	}
+	return table
+}
