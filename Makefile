@@ -6,11 +6,14 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
 
+# Tests and benchmarks run what is shipped. The race detector needs CGO_ENABLED=1.
+export CGO_ENABLED ?= 0
+
 .PHONY: build dist demo demo-kafka demo-join test lint interop bench generate
 
 # One static binary.
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/canal-server ./cmd/canal-server
+	go build -trimpath -o bin/canal-server ./cmd/canal-server
 
 # A tarball in Canal's layout for each platform.
 dist:

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +30,7 @@ func measureSubscriptions(ctx context.Context, p plan, b backlog) error {
 		names, declared = append(names, fmt.Sprint("example@s", i)), append(declared, fmt.Sprint("s", i))
 	}
 	opts := options(p.command, db, firstFile, firstOffset, append(p.settings, "canal.instance.subscriptions="+strings.Join(declared, ","))...)
+	var checksums []uint32
 	for _, stalled := range []int{0, 1} {
 		err = withServer(opts, func(server *rig.Server) error {
 			if err := server.Start(); err != nil {
@@ -36,10 +39,10 @@ func measureSubscriptions(ctx context.Context, p plan, b backlog) error {
 			if err := server.AwaitLog(regexp.MustCompile(fmt.Sprintf("(?s)(reading the binlog.*){%d}", subscriptions))); err != nil {
 				return err
 			}
-			if err := drainTogether(server, db, names[stalled:], b.rows); err != nil || stalled == 0 {
+			if err := drainTogether(server, db, names[stalled:], b.rows, &checksums); err != nil || stalled == 0 {
 				return err
 			}
-			return drainTogether(server, db, names[:stalled], b.rows)
+			return drainTogether(server, db, names[:stalled], b.rows, &checksums)
 		})
 		// The database keeps an idle dump's thread until its next heartbeat, and it would be counted.
 		if err = errors.Join(err, db.DisconnectUser()); err != nil {
@@ -49,7 +52,8 @@ func measureSubscriptions(ctx context.Context, p plan, b backlog) error {
 	return nil
 }
 
-func drainTogether(server *rig.Server, db *mysqld.Server, names []string, rows int) error {
+// drainTogether fails unless each stream has the checksum of those seen before.
+func drainTogether(server *rig.Server, db *mysqld.Server, names []string, rows int, seen *[]uint32) error {
 	var clients []*rig.Client
 	for _, name := range names {
 		client, err := server.Subscribe(name, "")
@@ -65,24 +69,31 @@ func drainTogether(server *rig.Server, db *mysqld.Server, names []string, rows i
 	}
 	var draining errgroup.Group
 	var dumps [][]string
+	checksums := make([]uint32, len(clients))
 	for i, client := range clients {
 		draining.Go(func() error {
-			half, err := consume(server, client, 0, rows/2)
-			if err == nil && i == 0 {
-				dumps, err = db.Query("SELECT id FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'")
+			for got := 0; got != rows; {
+				n, err := nextCounted(client, 1000, 10*time.Millisecond, func(entry []byte) (count int) {
+					if count = rowsInEntry(entry); count > 0 { // the last entry, a commit, may come in a later batch
+						checksums[i] = crc32.Update(checksums[i], crc32.IEEETable, entry)
+					}
+					return count
+				})
+				if got += n; err == nil && i == 0 && dumps == nil && got >= rows/2 {
+					dumps, err = db.Query("SELECT id FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'")
+				}
+				if err != nil {
+					return fmt.Errorf("%s, after %d rows of %d: %w", client.Destination, got, rows, err)
+				}
 			}
-			if err != nil {
-				return err
-			}
-			end, err := consume(server, client, half.rows, rows)
-			if err == nil && end.rows != rows {
-				err = fmt.Errorf("%s got %d rows of %d", client.Destination, end.rows, rows)
-			}
-			return err
+			return nil
 		})
 	}
 	if err := draining.Wait(); err != nil {
 		return err
+	}
+	if *seen = append(*seen, checksums...); len(slices.Compact(slices.Clone(*seen))) != 1 {
+		return fmt.Errorf("the streams differ: their checksums are %x", *seen)
 	}
 	end, err := progressOf(server, rows)
 	if err != nil {
