@@ -15,16 +15,16 @@ func (in *Instance) StartAt(ctx context.Context, place Place) error {
 		return err
 	}
 	move := Move{From: in.copies()[0].record.Cursor}
-	if move.To, err = place.find(ctx, server, move.From, in.options.Fallback); err != nil {
+	if move.To, err = in.checkpointAt(ctx, server, place, move.From); err != nil {
 		return err
 	}
 	return in.Rewind(ctx, move)
 }
 
-// HasRead reports whether the first subscription's reader has passed a position, or has had all that the source has.
+// HasRead reports whether the first subscription's reader has passed a position, if one is given, or has had all that the source has.
 func (in *Instance) HasRead(end change.Position) bool {
 	s := in.copies()[0]
-	return s.reader != nil && s.reader.condition.Load().State == Streaming && (s.stream.Written().Reached().Compare(end) >= 0 || s.meter.Idle())
+	return s.reader != nil && s.reader.condition.Load().State == Streaming && (end.File != "" && s.stream.Written().Reached().Compare(end) >= 0 || s.meter.Idle())
 }
 
 // Follow shows visit a subscription's events and acks them, until an error or a fault of the source.

@@ -13,6 +13,7 @@ import (
 	"github.com/canal-server/canal-server/instance/binlog"
 	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/instance/join/ksql"
+	"github.com/canal-server/canal-server/instance/poll"
 	"github.com/canal-server/canal-server/instance/schema"
 	"github.com/canal-server/canal-server/instance/shared"
 	"github.com/canal-server/canal-server/internal/change"
@@ -33,6 +34,9 @@ type Options struct {
 	Fallback time.Duration
 	// JumpWhenPurged skips to the end of the binlog in place of halting.
 	JumpWhenPurged bool
+
+	// Poll, if it has tables, takes the place of the binlog.
+	Poll poll.Settings
 
 	Filter  filter.Options
 	Content binlog.Content

@@ -25,6 +25,12 @@ func later(acked, had change.Mark) change.Mark {
 	if acked.Epoch > had.Epoch {
 		return acked
 	}
+	if acked.Poll != nil && had.Poll != nil { // whose offsets hold on any server
+		if had.Epoch > acked.Epoch || had.Offset > acked.Offset {
+			return change.Mark{Checkpoint: had.Checkpoint}
+		}
+		return acked
+	}
 	acked.Epoch = had.Epoch
 	if acked.Source != had.Source || acked.File == "" {
 		if had.History = ""; acked.CompareAge(had.Checkpoint) <= 0 {

@@ -119,8 +119,14 @@ func (r *reader) read(ctx context.Context, target Source) error {
 	if err != nil {
 		return err
 	}
+	if options.IsPolled() {
+		return r.poll(ctx, server)
+	}
 	from := r.stream.Written()
 	previous := from.Checkpoint
+	if previous.File == change.PollLog {
+		return errWasPolled
+	}
 	at, how, err := r.locate(ctx, server, previous, target.Start)
 	if err != nil {
 		return err
@@ -150,7 +156,7 @@ func (r *reader) read(ctx context.Context, target Source) error {
 	}
 	r.jump, from.Checkpoint = false, at
 
-	joins, err := r.openJoins(at.Join, Catalog{ctx, server, r.filter})
+	joins, err := r.openJoins(at.Join, options.catalog(ctx, server, r.filter))
 	if err != nil {
 		return err
 	}

@@ -83,10 +83,12 @@ func (in *Instance) PlanRewind(ctx context.Context, client meta.ClientID, to Pla
 		return move, err
 	}
 	move.Client, move.From = s.record.Client, s.record.Cursor
-	if move.To, err = to.find(ctx, server, move.From, in.options.Fallback); err != nil {
+	if move.To, err = in.checkpointAt(ctx, server, to, move.From); err != nil {
 		return move, err
 	}
-	if move.From.IsZero() {
+	if in.options.IsPolled() {
+		describePolledMove(&move, to)
+	} else if binlogCursor(move.From).IsZero() {
 		move.Caution = "No cursor is known, so nothing before that place will be delivered."
 		if in.damaged.Load() {
 			move.Caution += " The damaged state is replaced: clients must subscribe again, with their filters, and all start there."
@@ -181,10 +183,13 @@ func (in *Instance) Rewind(ctx context.Context, move Move) error {
 
 // withHistory carries the schema history over if it can. If that is damaged, or the gap is corrupt or very long, it makes a new one.
 func (in *Instance) withHistory(ctx context.Context, server *source.Server, move Move) (change.Checkpoint, error) {
+	if in.options.IsPolled() {
+		return move.To, nil
+	}
 	carrying, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	to, options := move.To, schema.Options{Archive: in.archive, Log: in.options.Log}
-	_, err := schema.Track(carrying, server, &to, move.From, options)
+	_, err := schema.Track(carrying, server, &to, binlogCursor(move.From), options)
 	if err != nil {
 		in.options.Log.Warn("the schema history cannot follow the cursor, so a new one is made: " + err.Error())
 		to = move.To
@@ -195,6 +200,9 @@ func (in *Instance) withHistory(ctx context.Context, server *source.Server, move
 
 // PlanSkip finds the transaction that has halted a subscription. It changes nothing.
 func (in *Instance) PlanSkip(ctx context.Context, client meta.ClientID) (move Move, err error) {
+	if in.options.IsPolled() {
+		return move, errPolledSkip
+	}
 	status := in.Status()
 	var at change.Position
 	for _, s := range status.Subscriptions {

@@ -46,6 +46,8 @@ type SnapshotStatus struct {
 // Snapshot queues a request for each subscription whose filter passes any of its tables. It is durable on return.
 func (in *Instance) Snapshot(ctx context.Context, request change.SnapshotRequest) (plan SnapshotPlan, err error) {
 	switch {
+	case in.options.IsPolled():
+		return plan, errPolledSnapshot
 	case len(request.Tables)+len(request.Where)+len(request.Comment) > maxSnapshotRequest:
 		return plan, fmt.Errorf("the request is over %d bytes; cover many tables with one pattern", maxSnapshotRequest)
 	case in.options.Content.Drop.Inserts:

@@ -66,7 +66,7 @@ func (in *Instance) restore(records []meta.Record) (err error) {
 		records = []meta.Record{firstRecord}
 	}
 	for _, record := range records {
-		if in.options.InitialSnapshot && record.Cursor.IsZero() && record.Snapshots == nil {
+		if in.options.InitialSnapshot && !in.options.IsPolled() && record.Cursor.IsZero() && record.Snapshots == nil {
 			record.Snapshots = []change.SnapshotRequest{{ID: time.Now().UnixMicro(), Tables: ".*"}}
 		}
 		s := in.newSubscription(record)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/canal-server/canal-server/instance"
 	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/instance/snapshot"
 	"github.com/canal-server/canal-server/instance/source"
@@ -105,7 +106,11 @@ func (c checker) destination(ctx context.Context) {
 	if first == nil {
 		return
 	}
-	c.filters(ctx, first, state.options.Filter)
+	if state.options.IsPolled() {
+		c.polled(state.options)
+	} else {
+		c.filters(ctx, first, state.options.Filter)
+	}
 	if len(state.saved) == 0 {
 		state.saved = []meta.Record{{Client: meta.DefaultClient}}
 	}
@@ -135,6 +140,10 @@ func (c checker) source(ctx context.Context, options source.Options, isStandby b
 	server, err := source.Identify(ctx, options)
 	if !c.passes(subject, err) {
 		return nil
+	}
+	if options.SelectOnly {
+		c.say(subject, Passed, "%s answers; it is polled, so it needs no binlog", options.Address)
+		return server
 	}
 	oldest, err := server.Earliest(ctx) // which takes both replication grants
 	if !c.passes(subject, err) {
@@ -190,15 +199,28 @@ func (c checker) filters(ctx context.Context, server *source.Server, options fil
 	}
 }
 
-// backlog reads what lies between a cursor and the end of the binlog.
+func (c checker) polled(options instance.Options) {
+	passing, _, _ := instance.Compile(options.Filter, options.Joins) // newDestination has compiled it
+	for _, table := range options.Poll.Tables {
+		if verdict, _ := passing.Table(table.Schema, table.Table); !verdict.IsRead() {
+			c.say("filter", Warning, "%s.%s is not polled, as the filter drops it; add it to canal.instance.filter.regex", table.Schema, table.Table)
+		}
+	}
+}
+
+// backlog reads what lies between a cursor and the end of the binlog, or of the polled tables.
 func (c checker) backlog(ctx context.Context, server *source.Server, state *detached, record meta.Record) {
 	subject, start := fmt.Sprint("cursor ", record.Client), "resumes at "+record.Cursor.String()
 	if record.Cursor.IsZero() {
 		start = "has no cursor, so this is a first start"
 	}
-	end, err := server.End(ctx)
-	if !c.passes(subject, err) {
-		return
+	end, read := change.Position{}, "the polled tables can be read from there to their end"
+	if !state.options.IsPolled() {
+		var err error
+		if end, err = server.End(ctx); !c.passes(subject, err) {
+			return
+		}
+		read = "the binlog can be read from there to its end"
 	}
 	in, err := state.open(record)
 	if !c.passes(subject, err) {
@@ -216,7 +238,7 @@ func (c checker) backlog(ctx context.Context, server *source.Server, state *deta
 	})
 	switch {
 	case errors.Is(err, reachedEnd):
-		c.say(subject, Passed, "it %s, and the binlog can be read from there to its end", start)
+		c.say(subject, Passed, "it %s, and %s", start, read)
 	case errors.Is(err, context.DeadlineExceeded):
 		c.say(subject, Warning, "it %s, and the backlog is more than can be checked in %s; let the consumer catch up before a swap", start, backlogTime)
 	default:

@@ -8,6 +8,7 @@ import (
 	"github.com/canal-server/canal-server/instance"
 	"github.com/canal-server/canal-server/instance/binlog"
 	"github.com/canal-server/canal-server/instance/filter"
+	"github.com/canal-server/canal-server/instance/poll"
 	"github.com/canal-server/canal-server/instance/source"
 	"github.com/canal-server/canal-server/internal/config"
 	"github.com/canal-server/canal-server/internal/durable"
@@ -28,6 +29,7 @@ func instanceOptions(settings *config.Instance, term *cluster.Term, log *slog.Lo
 		Content:  binlog.Content{Drop: drops(settings.Filter), ClassifyByKeyword: settings.Filter.ClassifyByKeyword, Zone: settings.TimeZone},
 		Capacity: capacity(settings.Buffer),
 		Joins:    settings.Joins,
+		Poll:     pollSettings(settings.Poll),
 
 		InitialSnapshot: settings.InitialSnapshot,
 
@@ -58,7 +60,7 @@ func sources(settings *config.Instance) []instance.Source {
 	first := instance.Source{
 		Options: source.Options{
 			Address: from.Address, User: from.User, Password: from.Password, TLS: from.TLS.Config, TLSOptional: from.TLS.Optional,
-			Timeout: from.Timeout, ByGTID: start.ByGTID, Formats: from.Formats, Images: from.Images,
+			Timeout: from.Timeout, ByGTID: start.ByGTID, Formats: from.Formats, Images: from.Images, SelectOnly: len(settings.Poll.Tables) > 0,
 		},
 		Start: source.Start{File: start.File, Offset: start.Offset, Time: start.Time, GTIDSet: start.GTIDSet},
 	}
@@ -69,6 +71,14 @@ func sources(settings *config.Instance) []instance.Source {
 	second.Address, second.TLS, second.TLSOptional = standby.Address, standby.TLS.Config, standby.TLS.Optional
 	second.Start = source.Start{File: standby.File, Offset: standby.Offset, Time: cmp.Or(standby.Time, start.Time), GTIDSet: start.GTIDSet}
 	return []instance.Source{first, second}
+}
+
+func pollSettings(p config.Poll) poll.Settings {
+	settings := poll.Settings{Interval: p.Interval, Grace: p.Grace}
+	for _, table := range p.Tables {
+		settings.Tables = append(settings.Tables, poll.Table(table))
+	}
+	return settings
 }
 
 func filterOptions(f config.Filter) filter.Options {

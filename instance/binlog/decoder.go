@@ -109,12 +109,7 @@ type transaction struct {
 // Decode runs until an error, having put every whole transaction that came before it.
 func Decode(ctx context.Context, events Events, from change.Mark, options Options) error {
 	d := &decoder{Options: options, ctx: ctx, start: from, at: from.Boundary, executed: raw.NewExecuted(from.GTID), tables: newTables()}
-	d.out.put = func(events []change.Event) error {
-		if err := d.Joins.Sync(); err != nil {
-			return err
-		}
-		return options.Put(ctx, events)
-	}
+	d.out.put = d.put
 	d.out.keepsLast = d.Whole
 	d.reset()
 	defer d.releaseHeld()

@@ -27,7 +27,18 @@ func (d *decoder) showCounted(event *change.Event, count int) {
 	d.show(event)
 }
 
+// put hands events on once the joins' window is durable.
+func (d *decoder) put(events []change.Event) error {
+	if err := d.Joins.Sync(); err != nil {
+		return err
+	}
+	return d.Put(d.ctx, events)
+}
+
 func (d *decoder) putQueried(events []change.Event) error {
+	if err := d.siftSnapshot(events); err != nil {
+		return err
+	}
 	if d.Joins == nil {
 		return d.out.put(events)
 	}

@@ -1,6 +1,7 @@
 package binlog
 
 import (
+	"context"
 	"slices"
 
 	"github.com/canal-server/canal-server/instance/schema/ddl"
@@ -20,9 +21,6 @@ func (d *decoder) interleave(events Events) error {
 			return err
 		}
 		rows, err := d.Snapshots.Step(d.ctx, at, *d.checkpoint())
-		if err == nil {
-			err = d.siftSnapshot(rows)
-		}
 		if err == nil && len(rows) > 0 {
 			err = d.putQueried(rows)
 		}
@@ -31,6 +29,14 @@ func (d *decoder) interleave(events Events) error {
 		}
 	}
 	return nil
+}
+
+// QueriedOutlet passes rows through the row filters and the joins as a snapshot's are passed, with no binlog around them.
+// It needs only the Content, Filter, Joins and Put of its options.
+func QueriedOutlet(ctx context.Context, options Options) func([]change.Event) error {
+	d := &decoder{Options: options, ctx: ctx}
+	d.out.put = d.put
+	return d.putQueried
 }
 
 // siftSnapshot applies the row filters. An event that is left with no rows still carries its progress.

@@ -80,12 +80,7 @@ func (t *table) describe(ctx context.Context, server *source.Server, dialect mod
 	}
 	columns, expressions := make([]change.Column, len(definition.Columns)), make([]string, len(definition.Columns))
 	for i, declared := range definition.Columns {
-		columns[i] = declared.Readable()
-		columns[i].Withheld = !passing.Column(t.name.Schema, t.name.Table, declared.Name) // read all the same: keys, rules and partitions need it
-		expressions[i] = columns[i].PrepareForQuery(model.Quote(declared.Name))
-		if dialect.MariaDB && (declared.Type == "float" || declared.Type == "double") { // it prints -0 as 0
-			expressions[i] = fmt.Sprintf("IF(%[1]s = 0 AND ATAN2(%[1]s, -1) < 0, '-0', %[1]s)", expressions[i])
-		}
+		columns[i], expressions[i] = Selected(t.name, declared, dialect.MariaDB, passing)
 	}
 	t.selected = strings.Join(expressions, ", ")
 	for _, part := range t.key {
@@ -93,6 +88,17 @@ func (t *table) describe(ctx context.Context, server *source.Server, dialect mod
 		t.signature += fmt.Sprintf("%s %s %s %s %t,", model.Quote(c.Name), c.Declared, c.Charset, part.Collation, part.Descending)
 	}
 	return columns, nil
+}
+
+// Selected returns a column as a query's rows hold it, and the SQL that selects its exact value.
+func Selected(table model.Name, declared model.Column, mariaDB bool, passing *filter.Filter) (column change.Column, expression string) {
+	column = declared.Readable()
+	column.Withheld = !passing.Column(table.Schema, table.Table, declared.Name) // read all the same: keys, rules and partitions need it
+	expression = column.PrepareForQuery(model.Quote(declared.Name))
+	if mariaDB && (declared.Type == "float" || declared.Type == "double") { // it prints -0 as 0
+		expression = fmt.Sprintf("IF(%[1]s = 0 AND ATAN2(%[1]s, -1) < 0, '-0', %[1]s)", expression)
+	}
+	return column, expression
 }
 
 // query selects the rows after a key, or from the start, that meet a condition, which may be empty.

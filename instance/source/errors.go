@@ -35,7 +35,7 @@ func noAnswer(patience time.Duration) error { return fmt.Errorf("no answer in %s
 func withRemedy(err error) error {
 	switch errorCode(err) {
 	case mysql.ER_ACCESS_DENIED_ERROR, mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR:
-		return fmt.Errorf("%w; check canal.instance.dbUsername and dbPassword, and GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* to that account", err)
+		return fmt.Errorf("%w; check canal.instance.dbUsername and dbPassword, and GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* to that account (SELECT alone, for polling)", err)
 	}
 	return err
 }

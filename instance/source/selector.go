@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -87,6 +88,36 @@ func (s *Selector) Select(query string, visit func(values [][]byte) error) error
 			}
 		}
 	}
+}
+
+// SelectUncommitted is Select for rows that are yet to commit as well. An error leaves the Selector fit only to be closed.
+func (s *Selector) SelectUncommitted(query string, visit func(values [][]byte) error) error {
+	if err := s.Exec("SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED"); err != nil {
+		return err
+	}
+	if err := s.Select(query, visit); err != nil {
+		return err
+	}
+	return s.Exec("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+}
+
+// Exec runs a statement that gives no rows.
+func (s *Selector) Exec(statement string) error {
+	_, err := s.conn.quick(statement)
+	return err
+}
+
+// Fields describes a query's result, with each column's own character set.
+func (s *Selector) Fields(query string) (fields []*mysql.Field, err error) {
+	if err := s.Exec("SET character_set_results = NULL, sql_select_limit = 0"); err != nil {
+		return nil, err
+	}
+	var result mysql.Result
+	err = s.conn.ExecuteSelectStreaming(query, &result, func([]mysql.FieldValue) error { return nil }, nil)
+	if err == nil && result.Resultset != nil {
+		fields = result.Fields
+	}
+	return fields, cmp.Or(s.Exec("SET character_set_results = binary, sql_select_limit = 18446744073709551615"), err)
 }
 
 func (s *Selector) split(row []byte) error {

@@ -34,6 +34,8 @@ type Options struct {
 	ByGTID bool
 	// Formats and Images list the allowed values of binlog_format and binlog_row_image. Empty allows all.
 	Formats, Images []string
+	// SelectOnly demands no binlog, and no grant for it.
+	SelectOnly bool
 }
 
 // Server is the server that answered at an address.
@@ -58,12 +60,23 @@ func Identify(ctx context.Context, options Options) (*Server, error) {
 	}
 	defer c.close()
 	s.ID, s.mariaDB = c.serverID, c.isMariaDB()
+	if options.SelectOnly {
+		return s, nil
+	}
 	if err := s.checkSettings(c); err != nil {
 		return nil, err
 	}
 	status, err := c.status()
 	s.Selective = err == nil && status[2]+status[3] != ""
 	return s, err
+}
+
+// IsMariaDB tells the two dialects apart.
+func (s *Server) IsMariaDB() bool { return s.mariaDB }
+
+// Here is a checkpoint on this server at the present time.
+func (s *Server) Here(at change.Position) change.Checkpoint {
+	return change.Checkpoint{Boundary: change.Boundary{Position: at, Time: uint32(time.Now().Unix()), ServerID: s.number()}, Address: s.options.Address, Source: s.ID}
 }
 
 // number is the server_id, with which ID begins.

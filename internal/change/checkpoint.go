@@ -41,6 +41,8 @@ type Checkpoint struct {
 	Snapshot *SnapshotProgress `json:"snapshot,omitempty"`
 	// Join is nil while the joins' window is empty.
 	Join *JoinProgress `json:"join,omitempty"`
+	// Poll is nil unless the destination is polled.
+	Poll *PollProgress `json:"poll,omitempty"`
 }
 
 // IsZero reports whether no place is known yet.

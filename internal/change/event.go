@@ -77,6 +77,9 @@ func (e *Event) Names() (schema, table string) {
 
 // Blame notes on a halt that this event caused it.
 func (e *Event) Blame(err error) error {
+	if e.Snapshot != nil && e.Snapshot.Polled && IsHalt(err) {
+		return Haltf("%w; the row was polled, so correct it and run canal-server resume, or leave it out with canal.instance.filter.where", err)
+	}
 	if e.Snapshot != nil && IsHalt(err) {
 		return Haltf("%w; the row is a snapshot's, which canal-server snapshot --cancel drops", err)
 	}
@@ -99,7 +102,7 @@ func (e *Event) Size() int {
 		size += len(e.Part.Query)
 	}
 	if e.Resume != nil {
-		size += checkpointSize + len(e.Resume.GTID)
+		size += checkpointSize + len(e.Resume.GTID) + e.Resume.Poll.size()
 	}
 	return size
 }

@@ -80,4 +80,6 @@ type SnapshotOrigin struct {
 	Comment string
 	// FirstRow numbers the event's first row. Numbers rise, and a row that is read again gets a new one.
 	FirstRow int64
+	// Polled is set for the rows of a polled destination.
+	Polled bool
 }

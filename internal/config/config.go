@@ -77,6 +77,7 @@ type Instance struct {
 	// InitialSnapshot delivers the existing rows on a first start.
 	InitialSnapshot bool
 	Filter          Filter
+	Poll            Poll
 	// Joins are statements in ksqlDB's syntax.
 	Joins  string
 	Buffer Buffer

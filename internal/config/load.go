@@ -116,7 +116,7 @@ func (s *Server) resolveInstance(name string, named *subscription) (*Instance, e
 	if err := r.resolve(false); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(r.checkSubscriptions(), r.checkJoins(), r.finishInstance()); err != nil {
+	if err := cmp.Or(r.checkSubscriptions(), r.checkJoins(), r.finishPoll(), r.finishInstance()); err != nil {
 		return nil, err
 	}
 	r.instance.Warnings = slices.Concat(r.home.warnings, r.home.unknownKeys(r.layers.placeholders(), nil), r.warnings)

@@ -20,8 +20,8 @@ var everyType = strings.Fields(`TINYINT SMALLINT MEDIUMINT INT BIGINT INT1_UNSIG
 	BINARY(255) BINARY(0) VARBINARY(300) CHAR(255) CHAR(0) TINYBLOB BLOB MEDIUMBLOB LONGBLOB TINYTEXT MEDIUMTEXT LONGTEXT JSON JSON JSON
 	GEOMETRY POINT LINESTRING POLYGON MULTIPOINT MULTILINESTRING MULTIPOLYGON GEOMETRYCOLLECTION`)
 
-// checkSameText has every row arrive from the binlog and then from a snapshot.
-func checkSameText(t *testing.T, db *mysqld.Server, w *writer) {
+// createEveryType returns the server's character sets.
+func (w *writer) createEveryType(t *testing.T) (charsets [][][]byte) {
 	var columns []string
 	for _, declared := range everyType {
 		columns = append(columns, strings.ReplaceAll(declared, "_", " ")+" NULL")
@@ -31,7 +31,7 @@ func checkSameText(t *testing.T, db *mysqld.Server, w *writer) {
 	} else if w.server.Version >= 90000 {
 		columns = append(columns, "VECTOR(3)")
 	}
-	charsets := w.query("SHOW CHARACTER SET")
+	charsets = w.query("SHOW CHARACTER SET")
 	for _, charset := range charsets {
 		for _, declared := range []string{"CHAR(20)", "VARCHAR(300)", "TEXT"} {
 			columns = append(columns, fmt.Sprintf("%s CHARSET %s", declared, charset[0]))
@@ -42,6 +42,12 @@ func checkSameText(t *testing.T, db *mysqld.Server, w *writer) {
 			t.Fatalf("the server refuses %q", some)
 		}
 	}
+	return charsets
+}
+
+// checkSameText has every row arrive from the binlog and then from a snapshot.
+func checkSameText(t *testing.T, db *mysqld.Server, w *writer) {
+	charsets := w.createEveryType(t)
 	for range 20 {
 		w.createWith([]string{w.generator.Column(), w.generator.Column(), w.generator.Column(), w.generator.Column()})
 	}
