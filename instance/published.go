@@ -25,8 +25,8 @@ func later(acked, had change.Mark) change.Mark {
 	if acked.Epoch > had.Epoch {
 		return acked
 	}
-	if acked.Poll != nil && had.Poll != nil { // whose offsets hold on any server
-		if had.Epoch > acked.Epoch || had.Offset > acked.Offset {
+	if acked.Poll != nil || had.Poll != nil { // whose offsets hold on any server
+		if had.Epoch > acked.Epoch || had.Poll != nil && (acked.Poll == nil || had.Offset > acked.Offset) {
 			return change.Mark{Checkpoint: had.Checkpoint}
 		}
 		return acked

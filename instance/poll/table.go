@@ -79,6 +79,8 @@ func (o *Options) shapeOf(s *source.Selector, t Table) (_ *shape, err error) {
 	for i, c := range sh.columns {
 		if columns[i], expressions[i] = snapshot.Selected(t.name(), c.Column, o.Server.IsMariaDB(), o.Filter); c.computed {
 			expressions[i] = "CONVERT(" + expressions[i] + " USING utf8mb4)"
+		} else if c.Type == "enum" || c.Type == "set" { // through a view, MySQL 5.7 casts the label and not the number
+			expressions[i] = model.Quote(c.Name) + " | 0"
 		}
 	}
 	if sh.definition, err = change.NewTable(t.Schema, t.Table, columns, o.Zone); err != nil {

@@ -119,7 +119,9 @@ func (r *resolver) finishPoll() error {
 	if in := &r.instance; tables != nil && (in.Filter.DropRows || in.Filter.DropInserts) {
 		return r.entry(keyPollTables).fail(errors.New("polled rows are inserts, which the destination drops; turn off canal.instance.filter.rows and filter.dml.insert"))
 	}
-	r.instance.Poll.Tables = tables
+	if r.instance.Poll.Tables = tables; tables == nil {
+		r.instance.Poll = Poll{}
+	}
 	return errors.Join(r.checkPolledColumns(keyPollIncrementing, r.poll.incrementing), r.checkPolledColumns(keyPollTimestamp, r.poll.timestamp))
 }
 

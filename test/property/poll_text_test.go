@@ -20,7 +20,7 @@ func TestPolledTextIsTheBinlogs(t *testing.T) {
 	}
 }
 
-// checkPolledText has every row arrive from the binlog, and from polling its table, a view of that and a query.
+// checkPolledText has every row arrive from the binlog, and from polling its table, a view of that, a query, and one that the server must copy.
 func checkPolledText(t *testing.T, db *mysqld.Server) {
 	w := newWriter(t, db, rand.New(rand.NewPCG(*seed, 3)))
 	w.query("CREATE DATABASE IF NOT EXISTS one")
@@ -31,7 +31,8 @@ func checkPolledText(t *testing.T, db *mysqld.Server) {
 		w.query(fmt.Sprintf("ALTER TABLE %s ADD id INT AUTO_INCREMENT PRIMARY KEY", target.Name))
 		w.query(fmt.Sprintf("CREATE VIEW %s_view AS SELECT * FROM %[1]s", target.Name))
 		tables = append(tables, target.Name.String(), target.Name.String()+"_view")
-		queries = append(queries, fmt.Sprintf("%s_query: SELECT * FROM %s t WHERE id > 0", target.Name, target.Name.Table))
+		queries = append(queries, fmt.Sprintf("%s_query: SELECT * FROM %s t WHERE id > 0", target.Name, target.Name.Table),
+			fmt.Sprintf("%s_copied: SELECT * FROM %[1]s LIMIT 1000", target.Name))
 	}
 	options := rig.Example(db)
 	options.Destinations = append(options.Destinations, rig.Destination{Name: "polled", Source: db.Addr, Settings: []string{
@@ -66,9 +67,9 @@ func checkPolledText(t *testing.T, db *mysqld.Server) {
 	}
 	w.query("COMMIT")
 
-	logged, polled := w.cellsOf(collectLogged(total), false), w.cellsOf(collectPolled(3*total), true)
+	logged, polled := w.cellsOf(collectLogged(total), false), w.cellsOf(collectPolled(4*total), true)
 	for name, want := range logged {
-		for _, suffix := range []string{"", "_view", "_query"} {
+		for _, suffix := range []string{"", "_view", "_query", "_copied"} {
 			if got := polled[model.Name{Schema: name.Schema, Table: name.Table + suffix}]; !slices.Equal(want, got) {
 				t.Errorf("%s%s differs (-binlog +polled):\n%.2000s", name, suffix, cmp.Diff(want, got))
 			}
