@@ -126,7 +126,7 @@ func ledgerOf(offset change.PollOffset) (l ledger, ok bool) {
 	for packed, floor := offset.Had, l.done; len(packed) > 0; {
 		var numbers [4]int64
 		for i := range numbers {
-			size := 0
+			var size int
 			if numbers[i], size = binary.Varint(packed); size <= 0 {
 				return l, false
 			}
