@@ -297,3 +297,19 @@ func pollsConcurrentWriters(p *polled) {
 		p.Errorf("rows (-committed +arrived):\n%s", diff)
 	}
 }
+
+func TestPolledGapsTravelInKafkasCursor(t *testing.T) {
+	t.Parallel()
+	db, kafka := shop(t), newKafka(t)
+	serve := func() *rig.Server { // each with no state of its own
+		return rig.ForTest(t, rig.Options{Destinations: []rig.Destination{kafka.destination(db, "canal.mq.exactlyOnce=true",
+			"canal.instance.poll.tables=shop.t", "canal.instance.poll.incrementing.column.name=id", "canal.instance.poll.interval.ms=30")}})
+	}
+	must(t, db.Exec("INSERT INTO shop.t VALUES (1), (3)"))
+	server := serve()
+	kafka.expectIDs(t, 3, "1 3")
+	server.Kill()
+	must(t, db.Exec("INSERT INTO shop.t VALUES (2), (4)"))
+	serve()
+	kafka.expectIDs(t, 4, "1 3 2 4")
+}
