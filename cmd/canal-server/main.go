@@ -27,7 +27,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(configCommand(&confDir), snapshotCommand(&confDir), maxwellCommand(), maxwellBootstrapCommand())
 	root.AddCommand(checkCommand(&confDir), statusCommand(&confDir), tailCommand(&confDir), subscriptionsCommand(&confDir),
 		rewindCommand(&confDir), skipCommand(&confDir), pauseCommand(&confDir), resumeCommand(&confDir))
-	root.AddCommand(initCommand(), versionCommand())
+	root.AddCommand(exportCommand(&confDir), initCommand(), versionCommand())
 	_ = root.MarkPersistentFlagDirname("conf") // the flag exists
 	return root
 }

@@ -45,12 +45,9 @@ type side struct {
 }
 
 func newStep(store *window.Store, clause ksql.Join, firstShelf uint32) *step {
-	if !clause.HasGrace {
-		clause.Grace = max(24*time.Hour-2*clause.Before, 0)
-	}
 	s := &step{
 		store: store, outer: clause.Left, waits: clause.Left && clause.HasGrace,
-		before: clause.Before.Milliseconds(), after: clause.After.Milliseconds(), grace: clause.Grace.Milliseconds(),
+		before: clause.Before.Milliseconds(), after: clause.After.Milliseconds(), grace: clause.Lateness().Milliseconds(),
 	}
 	s.keeps = s.before + s.after + s.grace
 	// Kafka Streams hides a row a millisecond early. Where one size is 0 that would lose a match that came within its grace.

@@ -1,0 +1,70 @@
+SET 'auto.offset.reset' = 'earliest';
+
+CREATE STREAM `FIRM_EMPLOYEE_MESSAGES` (
+  `DATA` STRUCT<`ID` INT, `NAME` STRING>,
+  `TYPE` STRING
+) WITH (KAFKA_TOPIC='firm.employee', VALUE_FORMAT='JSON');
+
+CREATE STREAM `FIRM_EMPLOYEE` WITH (KAFKA_TOPIC='ksql.firm.employee.firm_employee') AS SELECT
+  m.`DATA`->`ID` AS `ID`,
+  m.`DATA`->`NAME` AS `NAME`
+FROM `FIRM_EMPLOYEE_MESSAGES` m
+WHERE m.`TYPE` IN ('insert', 'update', 'bootstrap-insert')
+EMIT CHANGES;
+
+CREATE STREAM `IT_S__X__MESSAGES` (
+  `DATA` STRUCT<`ID` INT, `A``B` DECIMAL(20, 0), `N` BIGINT, `BITS` DECIMAL(20, 0), `PRICE` DECIMAL(8, 2), `VAST` STRING, `WEIGHT` DOUBLE, `BORN` INT, `DUE` STRING, `TOOK` STRING, `PAID` STRING, `SEEN` STRING, `SIZE` STRING, `TAGS` ARRAY<STRING>, `RAW` BYTES, `DOC` STRING>,
+  `TYPE` STRING
+) WITH (KAFKA_TOPIC='firm.it_s__x_', VALUE_FORMAT='JSON');
+
+CREATE STREAM `IT_S__X_` WITH (KAFKA_TOPIC='ksql.firm.it_s__x_.it_s__x_') AS SELECT
+  m.`DATA`->`ID` AS `ID`,
+  m.`DATA`->`A``B` AS `A``B`,
+  m.`DATA`->`N` AS `N`,
+  m.`DATA`->`BITS` AS `BITS`,
+  m.`DATA`->`PRICE` AS `PRICE`,
+  m.`DATA`->`VAST` AS `VAST`,
+  m.`DATA`->`WEIGHT` AS `WEIGHT`,
+  m.`DATA`->`BORN` AS `BORN`,
+  m.`DATA`->`DUE` AS `DUE`,
+  m.`DATA`->`TOOK` AS `TOOK`,
+  m.`DATA`->`PAID` AS `PAID`,
+  m.`DATA`->`SEEN` AS `SEEN`,
+  m.`DATA`->`SIZE` AS `SIZE`,
+  m.`DATA`->`TAGS` AS `TAGS`,
+  m.`DATA`->`RAW` AS `RAW`,
+  m.`DATA`->`DOC` AS `DOC`
+FROM `IT_S__X__MESSAGES` m
+WHERE m.`TYPE` IN ('insert', 'update', 'bootstrap-insert')
+EMIT CHANGES;
+
+CREATE STREAM `SALARY_MESSAGES` (
+  `DATA` STRUCT<`EMP_ID` INT, `MONEY` DOUBLE>,
+  `TYPE` STRING
+) WITH (KAFKA_TOPIC='firm.salary', VALUE_FORMAT='JSON');
+
+CREATE STREAM `SALARY` WITH (KAFKA_TOPIC='ksql.firm.salary.salary') AS SELECT
+  m.`DATA`->`EMP_ID` AS `EMP_ID`,
+  m.`DATA`->`MONEY` AS `MONEY`
+FROM `SALARY_MESSAGES` m
+WHERE m.`TYPE` IN ('insert', 'update', 'bootstrap-insert')
+EMIT CHANGES;
+
+CREATE STREAM `OLD_EMPLOYEE_MESSAGES` (
+  `DATA` STRUCT<`ID` BIGINT>,
+  `TYPE` STRING
+) WITH (KAFKA_TOPIC='old.employee', VALUE_FORMAT='JSON');
+
+CREATE STREAM `OLD_EMPLOYEE` WITH (KAFKA_TOPIC='ksql.old.employee.old_employee') AS SELECT
+  m.`DATA`->`ID` AS `ID`
+FROM `OLD_EMPLOYEE_MESSAGES` m
+WHERE m.`TYPE` IN ('insert', 'update', 'bootstrap-insert')
+EMIT CHANGES;
+
+CREATE STREAM `PAY` WITH (KAFKA_TOPIC='ksql.PAY') AS SELECT
+  `EMP`.`ID` AS `ID`,
+  `EMP`.`NAME` AS `NAME`,
+  `SALARY`.`MONEY` AS `MONEY`
+FROM `FIRM_EMPLOYEE` `EMP`
+INNER JOIN `SALARY` `SALARY` WITHIN 1 HOURS ON `EMP`.`ID` = `SALARY`.`EMP_ID`
+EMIT CHANGES;
