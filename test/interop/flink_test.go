@@ -38,12 +38,16 @@ func (p pipeline) testFlink(t *testing.T) {
 	t.Run("maxwell", func(t *testing.T) { p.readWithFlink(t, "maxwell", "maxwell-json") })
 }
 
-func (p pipeline) readWithFlink(t *testing.T, format, flinkFormat string) {
+func flinkCommand(t *testing.T) []string {
 	artifacts := []string{"org.apache.flink:flink-connector-kafka:3.3.0-1.20"}
 	for _, name := range []string{"json", "clients", "table-api-java", "table-runtime", "table-planner-loader", "connector-base"} {
 		artifacts = append(artifacts, "org.apache.flink:flink-"+name+":1.20.1")
 	}
-	command := javaCommand(t, "FlinkTable.java", artifacts...)
+	return javaCommand(t, "FlinkTable.java", artifacts...)
+}
+
+func (p pipeline) readWithFlink(t *testing.T, format, flinkFormat string) {
+	command := flinkCommand(t)
 	f := p.feed(t, "canal.instance.filter.regex=shop.orders", "canal.mq.format="+format)
 	defer f.exec("DROP TABLE shop.orders")
 	f.exec(flinkChanges + unevenUpdates + "INSERT INTO orders (id, item) VALUES (7, 'the end')")

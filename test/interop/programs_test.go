@@ -72,18 +72,21 @@ func (p *program) output() string {
 	return string(output)
 }
 
+func (p *program) reports() (reports []string) {
+	for line := range strings.Lines(p.output()) {
+		if strings.HasPrefix(line, "> ") && strings.HasSuffix(line, "\n") {
+			reports = append(reports, line[2:len(line)-1])
+		}
+	}
+	return reports
+}
+
 // expect checks the program's next reports.
 func (p *program) expect(want ...string) {
 	p.t.Helper()
 	var got []string
 	must(p.t, p.process.Await(func() error {
-		got = nil
-		for line := range strings.Lines(p.output()) {
-			if strings.HasPrefix(line, "> ") && strings.HasSuffix(line, "\n") {
-				got = append(got, line[2:len(line)-1])
-			}
-		}
-		if got = got[p.read:]; len(got) < len(want) {
+		if got = p.reports()[p.read:]; len(got) < len(want) {
 			return fmt.Errorf("it reported %q, want %q", got, want)
 		}
 		return nil

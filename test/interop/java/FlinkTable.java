@@ -5,16 +5,18 @@ import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.types.RowKind;
 
 /**
- * Runs a CREATE TABLE and a query of one column in Flink, and prints the rows that the changelog leaves.
+ * Runs statements and then a query of one column in Flink, and prints the rows that the changelog leaves.
  * No key is involved, so a retraction cancels only a row that it equals in full.
  */
 public class FlinkTable {
     public static void main(String[] args) {
         TableEnvironment flink = TableEnvironment.create(EnvironmentSettings.inStreamingMode());
         flink.getConfig().set("parallelism.default", "1").set("rest.bind-address", "127.0.0.1").set("jobmanager.bind-host", "127.0.0.1");
-        flink.executeSql(args[0]);
+        for (int i = 0; i < args.length - 1; i++) {
+            flink.executeSql(args[i]).print();
+        }
         Map<String, Integer> counts = new TreeMap<>();
-        flink.executeSql(args[1]).collect().forEachRemaining(row -> {
+        flink.executeSql(args[args.length - 1]).collect().forEachRemaining(row -> {
             boolean adds = row.getKind() == RowKind.INSERT || row.getKind() == RowKind.UPDATE_AFTER;
             counts.merge((String) row.getField(0), adds ? 1 : -1, Integer::sum);
         });
