@@ -18,25 +18,37 @@ import (
 
 const topic = "bench"
 
-// drainIntoKafka only watches the topic grow while the server works, and counts the rows
-// afterwards, so that no consumer takes CPU from the server or the broker.
-func drainIntoKafka(ctx context.Context, opts rig.Options, rows int) (d drain, err error) {
+// withBroker runs measure on a broker that has some topics, of one partition each.
+func withBroker(ctx context.Context, topics []string, measure func(broker string, client *kgo.Client) error) error {
 	broker, err := kafkad.Start(ctx, kafkad.Options{JavaFlags: []string{"-Xmx1g", "-XX:TieredStopAtLevel=4"}})
 	if err != nil {
-		return d, err
+		return err
 	}
 	defer broker.Close()
 	client, err := kgo.NewClient(kgo.SeedBrokers(broker.Addr), kgo.MetadataMinAge(10*time.Millisecond))
 	if err != nil {
-		return d, err
+		return err
 	}
 	defer client.Close()
-	admin := kadm.NewClient(client)
-	if _, err := admin.CreateTopic(ctx, 1, 1, nil, topic); err != nil {
-		return d, err
+	created, err := kadm.NewClient(client).CreateTopics(ctx, 1, 1, nil, topics...)
+	if err = errors.Join(err, created.Error()); err != nil {
+		return err
 	}
+	return measure(broker.Addr, client)
+}
 
-	opts.Settings = append(opts.Settings, "canal.serverMode=kafka", "kafka.bootstrap.servers="+broker.Addr, "canal.mq.topic="+topic, "canal.instance.filter.query.dml=true")
+func drainIntoKafka(ctx context.Context, opts rig.Options, rows int) (d drain, err error) {
+	err = withBroker(ctx, []string{topic}, func(broker string, client *kgo.Client) error {
+		d, err = drainIntoTopic(ctx, broker, kadm.NewClient(client), opts, rows)
+		return err
+	})
+	return d, err
+}
+
+// drainIntoTopic only watches the topic grow while the server works, and counts the rows
+// afterwards, so that no consumer takes CPU from the server or the broker.
+func drainIntoTopic(ctx context.Context, broker string, admin *kadm.Client, opts rig.Options, rows int) (d drain, err error) {
+	opts.Settings = append(opts.Settings, "canal.serverMode=kafka", "kafka.bootstrap.servers="+broker, "canal.mq.topic="+topic, "canal.instance.filter.query.dml=true")
 	var growth []sample
 	err = withServer(opts, func(server *rig.Server) (err error) {
 		if err = server.Start(); err == nil {
@@ -48,7 +60,7 @@ func drainIntoKafka(ctx context.Context, opts rig.Options, rows int) (d drain, e
 		return err
 	})
 	if err == nil {
-		err = countPublished(broker.Addr, growth)
+		err = countPublished(broker, growth)
 	}
 	if err != nil {
 		return d, err

@@ -37,8 +37,8 @@ type plan struct {
 
 func main() {
 	var p plan
-	parts := flag.String("run", "", "what to measure, of bulk,oltp,launch,latency,snapshot,subscriptions,idle (default the first five; with a command, no snapshot; with -kafka, bulk,oltp)")
-	flag.BoolVar(&p.kafka, "kafka", false, "drain the backlogs as flat messages into a real Kafka broker (needs Java and Maven)")
+	parts := flag.String("run", "", "what to measure, of bulk,oltp,launch,latency,snapshot,subscriptions,idle,join (default the first five; with a command, no snapshot; with -kafka, bulk,oltp)")
+	flag.BoolVar(&p.kafka, "kafka", false, "drain the backlogs as flat messages into a real Kafka broker, and run the join in Kafka Streams too (needs Java and Maven)")
 	flag.Func("set", "a `key=value` for the destination that drains a backlog or a snapshot; may be repeated", func(setting string) error {
 		p.settings = append(p.settings, setting)
 		return nil
@@ -73,8 +73,8 @@ func run(ctx context.Context, parts []string, rows int, p plan) error {
 	}
 	fmt.Println("Database:", mysqld.Default())
 	for _, part := range parts {
-		if p.kafka && rowsPerStatement[part] == 0 {
-			return fmt.Errorf("-run names %q; with -kafka, choose from bulk and oltp", part)
+		if p.kafka && rowsPerStatement[part] == 0 && part != "join" {
+			return fmt.Errorf("-run names %q; with -kafka, choose from bulk, oltp and join", part)
 		}
 		var err error
 		switch part {
@@ -90,8 +90,10 @@ func run(ctx context.Context, parts []string, rows int, p plan) error {
 			err = measureSubscriptions(ctx, p, backlog{name: "bulk", rows: rows})
 		case "idle":
 			err = measureIdle(ctx, p)
+		case "join":
+			err = measureJoin(ctx, p, rows)
 		default:
-			return fmt.Errorf("-run names %q; choose from bulk, oltp, launch, latency, snapshot, subscriptions and idle", part)
+			return fmt.Errorf("-run names %q; choose from bulk, oltp, launch, latency, snapshot, subscriptions, idle and join", part)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", part, err)
