@@ -8,7 +8,6 @@ import (
 	"log/slog"
 
 	"github.com/canal-server/canal-server/instance"
-	"github.com/canal-server/canal-server/instance/source"
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/internal/config"
 	"github.com/canal-server/canal-server/server/export"
@@ -24,10 +23,7 @@ func Export(ctx context.Context, cfg *config.Server, name string, engine export.
 	if err != nil {
 		return "", fmt.Errorf("destination %s: %w", name, err)
 	}
-	server, err := source.Identify(ctx, sources(settings)[0].Options)
-	passing, _, _ := instance.Compile(filterOptions(settings.Filter), settings.Joins)
-	d.Catalog = instance.Catalog{Context: ctx, Server: server, Filter: passing}
-	if err != nil {
+	if d.Catalog, err = Catalog(ctx, settings); err != nil {
 		return "", err
 	}
 	return engine.Write(d)

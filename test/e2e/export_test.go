@@ -30,7 +30,7 @@ func TestExport(t *testing.T) {
 	defer server.Close()
 
 	scripts := says(t, server, "TABLE `t` .*'topic' = 'routed'.*TABLE `users` .*KEY \\(`id`\\).*'topic' = 'people'.*SASL_PLAINTEXT", "export", "flink", "routed") +
-		says(t, server, "'topic' = 'db-users'.*'http://127.0.0.1:1'", "export", "flink", "avro") +
+		says(t, server, "TABLE `users` .*'http://127.0.0.1:1'.*'topic' = 'db-users'", "export", "flink", "avro") +
 		says(t, server, "STREAM `USERS_MESSAGES` .*KAFKA_TOPIC='plain'", "export", "ksql", "plain")
 	for _, unwanted := range []string{"hunter2", "hash", "hidden"} {
 		if strings.Contains(strings.ToLower(scripts), unwanted) {
