@@ -19,8 +19,9 @@ func newPump(settings config.MQ, log *slog.Logger) (*mq.Pump, error) {
 		spread = &mq.Spread{Partitioning: settings.Maxwell.Partitioning, Murmur3: settings.Maxwell.Murmur3}
 	}
 	router, err := mq.NewRouter(mq.Routing{
-		DDLTopic: settings.DDLTopic, Spread: spread, ByKey: settings.Format == config.FormatAvro, AllPartitions: settings.AllPartitions,
-		Topic: settings.Topic, DynamicTopic: settings.DynamicTopic, Partition: settings.Partition, PartitionHash: settings.PartitionHash,
+		DDLTopic: settings.DDLTopic, Spread: spread, ByKey: settings.Format == config.FormatAvro || settings.Format == config.FormatDebezium,
+		AllPartitions: settings.AllPartitions,
+		Topic:         settings.Topic, DynamicTopic: settings.DynamicTopic, Partition: settings.Partition, PartitionHash: settings.PartitionHash,
 		Partitions: settings.Partitions, TopicPartitions: settings.TopicPartitions, HashDatabase: settings.HashDatabase, DDLEverywhere: settings.DDLEverywhere,
 	})
 	if err != nil {
@@ -41,7 +42,8 @@ func newPump(settings config.MQ, log *slog.Logger) (*mq.Pump, error) {
 		Router: router,
 		Content: mq.Content{
 			Format: mq.Format(settings.Format), OmitGTID: settings.OmitGTID, Keys: settings.Keys, IDs: settings.IDs, DeadLetterTopic: settings.DeadLetterTopic,
-			Maxwell: settings.Maxwell.Output, Types: settings.Types, Registry: register, BrokerHasKeys: settings.HasKeys, CommitTime: settings.CommitTime,
+			Maxwell: settings.Maxwell.Output, Debezium: settings.Debezium,
+			Types: settings.Types, Registry: register, BrokerHasKeys: settings.HasKeys, CommitTime: settings.CommitTime,
 		},
 		Connect: func(ctx context.Context, lease func() error) (mq.Broker, error) {
 			return connectBroker(ctx, settings, lease)

@@ -255,7 +255,7 @@ func (d *decoder) commit(e *raw.Event) {
 }
 
 func (d *decoder) event(kind change.Kind, e *raw.Event) change.Event {
-	return change.Event{Kind: kind, Step: d.tx.step, Time: e.Time, Committed: d.tx.committed, ServerID: e.ServerID, Length: e.Length, Offset: e.Offset, Log: e.Log, GTID: d.tx.gtid}
+	return change.Event{Kind: kind, Step: d.tx.step, Time: e.Time, Committed: d.tx.committed, ServerID: e.ServerID, Length: e.Length, Thread: uint32(d.tx.begin.ID), Offset: e.Offset, Log: e.Log, GTID: d.tx.gtid}
 }
 
 // show emits a change, after the beginning of its transaction.

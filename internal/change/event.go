@@ -34,6 +34,7 @@ type Event struct {
 	Time     uint32 // seconds since the epoch
 	ServerID uint32
 	Length   uint32 // of the binlog event, header and checksum included
+	Thread   uint32 // that ran the transaction, or zero if the binlog does not say
 	Offset   int64  // where the binlog event starts
 	// Committed is when the transaction committed, or a query read the rows, in milliseconds since the epoch.
 	Committed int64

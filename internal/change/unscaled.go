@@ -6,6 +6,9 @@ import (
 	"math/bits"
 )
 
+// UnsignedDigits is the precision of a decimal that holds any BIGINT UNSIGNED.
+const UnsignedDigits = 20
+
 // wide is a number in two's complement, lowest word first. It has room for maxDecimalDigits.
 type wide [5]uint64
 

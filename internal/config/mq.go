@@ -7,6 +7,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/canal-server/canal-server/protocol/debezium"
 	"github.com/canal-server/canal-server/protocol/jdbc"
 )
 
@@ -37,6 +38,7 @@ type MQ struct {
 	Keys, IDs       bool
 	DeadLetterTopic string
 	Maxwell         MaxwellFormat
+	Debezium        debezium.Options
 	TopicPrefix     string
 	Types           jdbc.Options
 	Registry        Registry
@@ -78,8 +80,9 @@ const (
 
 // The values of MQ.Format that have a record for each row.
 const (
-	FormatMaxwell = "maxwell"
-	FormatAvro    = "avro"
+	FormatMaxwell  = "maxwell"
+	FormatAvro     = "avro"
+	FormatDebezium = "debezium-json"
 )
 
 func (d *draft) mqSettings() []setting {
@@ -130,7 +133,7 @@ func (d *draft) mqSettings() []setting {
 			doc: "Send a table's DDL to each partition that its rows can go to, not to partition 0.",
 		},
 		{
-			key: keyFormat, toml: "mq.format", value: choice(&mq.Format, formatFlat, formatProtobuf, FormatMaxwell, FormatAvro),
+			key: keyFormat, toml: "mq.format", value: choice(&mq.Format, formatFlat, formatProtobuf, FormatMaxwell, FormatAvro, FormatDebezium),
 			doc: "`flat`, `protobuf`, [`maxwell`](maxwell.md), [`avro` or `debezium-json`](formats.md). It overrides the next setting.",
 		},
 		{
@@ -235,7 +238,7 @@ func (r *resolver) finishLines() error {
 	case !mq.Stdout && mq.File == "":
 		return r.entry(keyOutputFile).fail(errors.New("not set; name the file to append to"))
 	case mq.Format == formatProtobuf:
-		return r.entry(keyFormat).fail(errors.New("protobuf packets cannot be written as lines; choose flat or maxwell"))
+		return r.entry(keyFormat).fail(errors.New("protobuf packets cannot be written as lines; choose flat, maxwell or debezium-json"))
 	}
 	mq.Partition, mq.PartitionHash = 0, ""
 	return nil
@@ -257,6 +260,8 @@ func (r *resolver) finishMQ() (err error) {
 		err = r.finishMaxwellFormat()
 	case FormatAvro:
 		err = r.finishAvroFormat()
+	case FormatDebezium:
+		r.finishDebeziumFormat()
 	}
 	if err = cmp.Or(err, r.finishRegistry()); err != nil {
 		return err

@@ -65,8 +65,7 @@ func (o Options) Column(table *change.Table, i int) Column {
 	c := Column{Index: i, Name: definition.Name, Type: String, class: table.Class(i)}
 	switch c.class {
 	case change.ClassInteger, change.ClassBit:
-		const digitsOfUint64 = 20
-		c.Type, c.Precision = o.integerType(table.Bits(i)), digitsOfUint64
+		c.Type, c.Precision = o.integerType(table.Bits(i)), change.UnsignedDigits
 	case change.ClassFloat:
 		c.Type = Float
 	case change.ClassDouble:

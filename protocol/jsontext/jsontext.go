@@ -3,6 +3,7 @@
 package jsontext
 
 import (
+	"encoding/base64"
 	"encoding/binary"
 	"slices"
 	"strings"
@@ -13,6 +14,19 @@ func AppendString(dst []byte, text string) []byte {
 	start := len(dst) + 1
 	dst = append(append(dst, '"'), strings.ToValidUTF8(text, "\uFFFD")...)
 	return append(EscapeFrom(dst, start), '"')
+}
+
+// CloseString escapes the text after the quote at dst[quote] and ends the string, unless appending that text has failed.
+func CloseString(dst []byte, quote int, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	return append(EscapeFrom(dst, quote+1), '"'), nil
+}
+
+// AppendBase64 appends bytes as a string.
+func AppendBase64(dst, data []byte) []byte {
+	return append(base64.StdEncoding.AppendEncode(append(dst, '"'), data), '"')
 }
 
 // AppendName appends a comma, the quoted name and a colon.
@@ -85,4 +99,17 @@ func plainPrefix(text []byte) (n int) {
 		}
 	}
 	return n
+}
+
+// Compact removes the spaces between a document's tokens, and returns its new length.
+func Compact(document []byte) (length int) {
+	inString, escaped := false, false
+	for _, b := range document {
+		if b != ' ' || inString {
+			document[length] = b
+			length++
+		}
+		inString, escaped = inString != (b == '"' && !escaped), b == '\\' && !escaped
+	}
+	return length
 }

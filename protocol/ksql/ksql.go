@@ -2,7 +2,6 @@
 package ksql
 
 import (
-	"encoding/base64"
 	"strconv"
 
 	"github.com/canal-server/canal-server/internal/change"
@@ -122,12 +121,10 @@ func (e *Encoder) appendJSON(dst []byte, c *jdbc.Column, row *change.Image) (out
 		return row.AppendFixed(dst, c.Index)
 	case c.Type == jdbc.Bytes:
 		e.scratch, err = c.AppendBytes(e.scratch[:0], row)
-		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), e.scratch), '"'), err
+		return jsontext.AppendBase64(dst, e.scratch), err
 	default:
-		if out, err = c.AppendBytes(append(dst, '"'), row); err != nil {
-			return nil, err
-		}
-		return append(jsontext.EscapeFrom(out, len(dst)+1), '"'), nil
+		out, err = c.AppendBytes(append(dst, '"'), row)
+		return jsontext.CloseString(out, len(dst), err)
 	}
 	return append(dst, "null"...), nil
 }

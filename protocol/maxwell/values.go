@@ -67,10 +67,8 @@ func (t *Texts) appendJSON(dst []byte, c *column, image *change.Image) (out []by
 	case c.class == number:
 		return image.AppendText(dst, c.index)
 	case c.class == text:
-		if out, err = image.AppendText(append(dst, '"'), c.index); err != nil {
-			return dst, err
-		}
-		return append(jsontext.EscapeFrom(out, len(dst)+1), '"'), nil
+		out, err = image.AppendText(append(dst, '"'), c.index)
+		return jsontext.CloseString(out, len(dst), err)
 	case c.class == set:
 		labels, err := c.chosen(image)
 		return appendStrings(dst, labels), err
@@ -127,7 +125,7 @@ func (t *Texts) appendText(dst []byte, c *column, image *change.Image) (out []by
 			out = out[:len(dst)+1]
 		}
 	case document:
-		out = out[:len(dst)+compact(value)]
+		out = out[:len(dst)+jsontext.Compact(value)]
 	case date:
 		if t.nullZeroDates && bytes.HasPrefix(value, []byte("0000-00-00")) {
 			return dst, true, nil
@@ -149,17 +147,4 @@ func (c *column) chosen(image *change.Image) (labels []string, err error) {
 
 func (c *column) errNoLabel() error {
 	return change.Haltf("column %s: %w", c.path, change.ErrNoLabel)
-}
-
-// compact removes the spaces between a document's tokens, and returns its new length.
-func compact(document []byte) (length int) {
-	inString, escaped := false, false
-	for _, b := range document {
-		if b != ' ' || inString {
-			document[length] = b
-			length++
-		}
-		inString, escaped = inString != (b == '"' && !escaped), b == '\\' && !escaped
-	}
-	return length
 }

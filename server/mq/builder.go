@@ -10,6 +10,7 @@ import (
 
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/protocol/avro"
+	"github.com/canal-server/canal-server/protocol/debezium"
 	"github.com/canal-server/canal-server/protocol/flat"
 	"github.com/canal-server/canal-server/protocol/jdbc"
 	"github.com/canal-server/canal-server/protocol/ksql"
@@ -22,6 +23,7 @@ type Content struct {
 	Format   Format
 	OmitGTID bool
 	Maxwell  maxwell.Options
+	Debezium debezium.Options
 	// Types is for Avro and ksqlDB's JSON. Registry is nil if there is none, or the broker takes only text.
 	Types    jdbc.Options
 	Registry Registry
@@ -42,6 +44,12 @@ type batch struct {
 	rows     int64
 	// letters are notes for the dead-letter topic, which no format wraps.
 	letters []Message
+}
+
+// size counts what a message costs here and in a broker's client, which for a small record is most of it.
+func (b *batch) size() int {
+	const overhead = 128
+	return len(b.bytes) + overhead*len(b.messages)
 }
 
 // extent is how far a batch has been filled.
@@ -77,10 +85,11 @@ type builder struct {
 	rows    change.RowReader
 
 	// records is that one of the encoders after it which has the current event, or nil.
-	records record.Encoder
-	maxwell maxwell.Encoder
-	avro    avro.Encoder
-	results ksql.Encoder
+	records  record.Encoder
+	maxwell  maxwell.Encoder
+	avro     avro.Encoder
+	debezium debezium.Encoder
+	results  ksql.Encoder
 	// record and partition are the latest that it gave.
 	record    record.Record
 	partition int
@@ -104,9 +113,10 @@ type piece struct {
 func newBuilder(content Content, at change.Mark, to *targets) builder {
 	return builder{
 		Content: content, at: at, targets: to, encoder: newEncoder(content),
-		maxwell: maxwell.Encoder{Options: content.Maxwell, Keys: content.Keys},
-		avro:    avro.Encoder{Options: content.Types},
-		results: ksql.Encoder{Options: ksql.Options{Options: content.Types, Keys: content.BrokerHasKeys}},
+		maxwell:  maxwell.Encoder{Options: content.Maxwell, Keys: content.Keys},
+		avro:     avro.Encoder{Options: content.Types},
+		debezium: debezium.Encoder{Options: content.Debezium},
+		results:  ksql.Encoder{Options: ksql.Options{Options: content.Types, Keys: content.BrokerHasKeys}},
 	}
 }
 

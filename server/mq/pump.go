@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// batchSize is the bytes of messages after which a batch ends with its transaction, and at twice that wherever a reader can resume.
+	// batchSize is the size after which a batch ends with its transaction, and at twice that wherever a reader can resume.
 	batchSize = 512 << 10
 	// Among a queried event's results no reader can. A batch ends there only at stretchedSize, or once they have paused for resultsPause.
 	stretchedSize = 8 * batchSize
@@ -196,7 +196,7 @@ adding:
 					exactMark.Checkpoint, limit = *ev.Resume, batchSize
 				}
 			}
-			if len(b.bytes) >= limit {
+			if b.size() >= limit {
 				break adding
 			}
 		}

@@ -22,6 +22,8 @@ func (b *builder) recordsFor(ctx context.Context, ev *change.Event, to *target) 
 		return &b.results, err
 	case b.Format == Avro:
 		return &b.avro, b.registerRows(ctx, ev.Table, to)
+	case b.Format == Debezium:
+		return &b.debezium, nil
 	case b.Format == Maxwell:
 		return &b.maxwell, nil
 	}

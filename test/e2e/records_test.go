@@ -24,6 +24,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/canal-server/canal-server/test/mysqld"
+	"github.com/canal-server/canal-server/test/rig"
 )
 
 // fakeRegistry is a schema registry in this process.
@@ -231,4 +232,35 @@ func TestRecordTime(t *testing.T) {
 			t.Errorf("%q: got the time %s for a commit just before %s", settings, got, committed)
 		}
 	}
+}
+
+// A snapshot's rows and their results share one place to resume from, so neither may be committed without the other.
+func TestExactlyOnceKeepsASnapshotsRowsWithTheirResults(t *testing.T) {
+	t.Parallel()
+	db, kafka, registry := staff(t, "INSERT INTO employee VALUES (1, 1, 'a'); INSERT INTO salary VALUES (1, 1, 10.5)"), newKafka(t), newRegistry(t)
+	registry.Intercept(func(w http.ResponseWriter, _ *http.Request) bool {
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return true
+	})
+	server := kafka.serve(t, db, registry.setting(), "canal.mq.exactlyOnce=true", "canal.instance.snapshot=initial", "canal.instance.filter.regex=hr.salary,hr.PAY",
+		"canal.instance.joins="+strings.Replace(payJoin, " as ", " with (value_format='avro', kafka_topic='example') as ", 1))
+	awaitLog(t, server, "(?s)(the schema registry answers 503.*){2}")
+	server.Kill()
+	registry.ClearInterceptors()
+	must(t, server.Start())
+	awaitLog(t, server, "(?s)reading the binlog.*reading the binlog")
+	must(t, kafka.published.Until(func(records []*kgo.Record) bool {
+		return slices.ContainsFunc(records, func(r *kgo.Record) bool { return r.Key != nil })
+	}))
+	if got := registry.lines(t, kafka.published.Records); len(got) != 2 {
+		t.Errorf("want the salary and its result once each, got %q", got)
+	}
+}
+
+func TestKsqlRecordsKeepTheirKeyWhereThereAreNoKeys(t *testing.T) {
+	t.Parallel()
+	db, file := staff(t, "INSERT INTO employee VALUES (1, 1, 'a'); INSERT INTO salary VALUES (1, 1, 10.5)"), newRecordFile(t)
+	rig.ForTest(t, rig.Example(db, "canal.serverMode=file", "canal.mq.file="+file.path, "canal.instance.snapshot=initial", onlyResults,
+		"canal.instance.joins="+strings.Replace(payJoin, " as ", " with (value_format='json') as ", 1)))
+	file.expect(`{"EMP_ID":1,"NAME":"a","MONEY":10.5}`)
 }

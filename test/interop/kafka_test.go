@@ -143,6 +143,8 @@ func TestKafka(t *testing.T) {
 	t.Run("exactly once", p.testExactlyOnce)
 	t.Run("packets", p.testCanalReadsPackets)
 	t.Run("flink", p.testFlink)
+	t.Run("avro", p.testJavaReadsAvro)
+	t.Run("debezium", p.testDebezium)
 	t.Run("outage", p.testOutage)
 }
 
