@@ -82,7 +82,7 @@ const (
 		CREATE TABLE keyless (a DATE, b DATE NOT NULL, c DATETIME NOT NULL, d TIMESTAMP NOT NULL, t TIME(3), y YEAR); CREATE TABLE zend (id BIGINT AUTO_INCREMENT PRIMARY KEY);`
 	otherChanges = `UPDATE every SET i8 = 5, tx = NULL WHERE id < 3; UPDATE every SET id = 9 WHERE id = 2; DELETE FROM every WHERE id IN (1, 4);
 		INSERT INTO pair VALUES (1, CONCAT('🍵"', CHAR(31)), 1); UPDATE pair SET n = 2; ALTER TABLE pair ADD w TEXT NOT NULL; DELETE FROM pair;
-		SET sql_mode = ''; INSERT INTO keyless VALUES (0, 0, 0, 0, '838:59:59', 0); UPDATE keyless SET t = '-12:00:00.5'; DELETE FROM keyless;
+		SET sql_mode = ''; INSERT INTO keyless VALUES (0, 0, 0, 0, '838:59:59', 2000); UPDATE keyless SET t = '-12:00:00.5'; DELETE FROM keyless;
 		INSERT INTO zend VALUES (1)`
 )
 
