@@ -29,9 +29,9 @@ func (in *Instance) HasRead(end change.Position) bool {
 
 // Follow shows visit a subscription's events and acks them, until an error or a fault of the source.
 // While nothing comes, it calls visit with no events now and then.
-func (in *Instance) Follow(ctx context.Context, tables string, visit func([]change.Event) error) error {
+func (in *Instance) Follow(ctx context.Context, visit func([]change.Event) error) error {
 	client := in.copies()[0].record.Client
-	if err := in.Subscribe(client, tables); err != nil {
+	if err := in.Subscribe(client, ""); err != nil {
 		return err
 	}
 	stream, err := in.Subscription(client)

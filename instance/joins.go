@@ -10,11 +10,14 @@ import (
 	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/instance/join"
 	"github.com/canal-server/canal-server/instance/join/ksql"
+	"github.com/canal-server/canal-server/instance/join/window"
 	"github.com/canal-server/canal-server/instance/poll"
 	"github.com/canal-server/canal-server/instance/snapshot"
 	"github.com/canal-server/canal-server/instance/source"
 	"github.com/canal-server/canal-server/internal/change"
 )
+
+const windowName = "join-window"
 
 var errOneClient = errors.New("a destination with joins serves one client id, as it has one window; declare further consumers in canal.instance.subscriptions")
 
@@ -58,11 +61,16 @@ func (in *Instance) placeWindow() (err error) {
 	case len(in.streams) > 0 && len(in.saver.saved) > 1:
 		return fmt.Errorf("%w, and remove the other ids before adding a join", errOneClient)
 	case in.options.SpillDir != "":
-		in.windowDir = filepath.Join(in.options.SpillDir, "join-window")
+		in.windowDir = filepath.Join(in.options.SpillDir, windowName)
 	case len(in.streams) > 0:
 		in.windowDir, err = os.MkdirTemp("", "canal-server")
 	}
 	return err
+}
+
+// CopyWindow copies the joins' window from the SpillDir of an instance that may be running to that of another.
+func CopyWindow(from, to string) error {
+	return window.Clone(filepath.Join(from, windowName), filepath.Join(to, windowName))
 }
 
 func (in *Instance) dropTemporaryWindow() {

@@ -230,7 +230,7 @@ func (c checker) backlog(ctx context.Context, server *source.Server, state *deta
 	reading, stop := context.WithTimeout(ctx, backlogTime)
 	defer stop()
 	reachedEnd := errors.New("the end")
-	err = in.Follow(reading, "", func(events []change.Event) error {
+	err = in.Follow(reading, func(events []change.Event) error {
 		if len(events) == 0 && in.HasRead(end) {
 			return reachedEnd
 		}

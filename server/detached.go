@@ -20,11 +20,12 @@ import (
 type detached struct {
 	options instance.Options
 	saved   []meta.Record
+	dataDir string
 	closers []func()
 }
 
 func detach(ctx context.Context, cfg *config.Server, settings *config.Instance, log *slog.Logger) (d *detached, err error) {
-	d = &detached{options: instanceOptions(settings, nil, log)}
+	d = &detached{options: instanceOptions(settings, nil, log), dataDir: settings.DataDir}
 	o := &d.options
 	o.ReplicaID = 0 // or it would evict the server
 	o.Detecting, o.InitialSnapshot, o.JumpWhenPurged = instance.Detecting{}, false, false
@@ -63,7 +64,11 @@ func (d *detached) close() {
 func (d *detached) open(record meta.Record) (*instance.Instance, error) {
 	options, cursors := d.options, new(meta.Memory)
 	record.State, record.Paused, record.Snapshots, options.Cursors = meta.Subscribed, false, nil, cursors
-	record.Cursor.Join = nil                // the window is the server's
+	if record.Cursor.Join != nil {
+		if err := instance.CopyWindow(d.dataDir, options.SpillDir); err != nil {
+			return nil, err
+		}
+	}
 	_ = cursors.Save([]meta.Record{record}) // memory never fails
 	return instance.Open(options)
 }
@@ -98,16 +103,23 @@ func Tail(ctx context.Context, cfg *config.Server, options TailOptions, visit fu
 	if i >= 0 && options.From.Cursor {
 		options.Tables = cmp.Or(options.Tables, d.saved[i].Filter)
 	}
-	if settings.Joins != "" {
+	// The window is known only at the cursor, which for a consumer that keeps up is the present.
+	withWindow := i >= 0 && d.saved[i].Cursor.Join != nil && (options.From.Cursor || options.From == instance.Place{})
+	if record.Cursor.Join = nil; withWindow {
+		record.Cursor = d.saved[i].Cursor
+	} else if settings.Joins != "" {
 		options.Log.Warn("the joins start with an empty window here, so they match only rows that tail itself reads")
 	}
+	record.Filter = options.Tables
 	in, err := d.open(record)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	if err := in.StartAt(ctx, options.From); err != nil {
-		return err
+	if !withWindow {
+		if err := in.StartAt(ctx, options.From); err != nil {
+			return err
+		}
 	}
-	return in.Follow(ctx, options.Tables, visit)
+	return in.Follow(ctx, visit)
 }

@@ -64,6 +64,11 @@ func TestJoinsOfExistingAndLiveRows(t *testing.T) {
 		"INSERT hr.salary id=3 emp_id=2 money=30.0", "INSERT hr.PAY EMP_ID=2 NAME=b MONEY=30.0", "INSERT hr.PAY EMP_ID=2 NAME=茶 MONEY=30.0",
 		"UPDATE hr.salary id=1 emp_id=1 money=10.5 -> id=1 emp_id=1 money=11.0", "INSERT hr.PAY EMP_ID=1 NAME=a MONEY=11.0")
 
+	expectNothing(t, client)
+	must(t, server.Restart())
+	must(t, db.Exec("INSERT INTO hr.salary VALUES (4, 1, 40)"))
+	output, _ := server.Run("", "tail", "example", "--filter", "hr.pay", "--limit", "1")
+	mustMention(t, output, "hr.PAY", "NAME=a", "MONEY=40")
 	output, err := server.Run("", "tail", "example", "--from", "earliest", "--filter", "hr.pay", "--limit", "2")
 	if mustMention(t, output, "empty window", "hr.PAY", "10.5"); err != nil {
 		t.Error(err)
