@@ -45,7 +45,7 @@ func exported(settings *config.Instance) (d export.Destination, err error) {
 	hasStatements := isMaxwell && !drop.DropDDL || mq.Format == "flat" && (!drop.DropDDL || !drop.DropDML || !drop.DropDCL)
 	pump, err := newPump(mq, slog.New(slog.DiscardHandler))
 	return export.Destination{
-		Format: mq.Format, Joins: joins, CommitTime: mq.CommitTime, Types: mq.Types, Registry: cmp.Or(mq.Registry.URLs...),
+		Format: mq.Format, Joins: joins, CommitTime: mq.CommitTime, Types: mq.Types, Debezium: mq.Debezium, Registry: cmp.Or(mq.Registry.URLs...),
 		Kafka:      export.Kafka{Brokers: mq.Kafka.Brokers, TLS: mq.Kafka.TLS != nil, Mechanism: mq.Kafka.Login.Mechanism},
 		Statements: mq.DDLTopic == "" && hasStatements,
 		Bootstraps: isMaxwell && settings.InitialSnapshot,

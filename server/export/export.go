@@ -13,6 +13,7 @@ import (
 	"github.com/canal-server/canal-server/instance/join"
 	"github.com/canal-server/canal-server/instance/join/ksql"
 	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/protocol/debezium"
 	"github.com/canal-server/canal-server/protocol/jdbc"
 )
 
@@ -24,6 +25,7 @@ type Destination struct {
 	// Types and Registry, an address, are for Avro.
 	Types    jdbc.Options
 	Registry string
+	Debezium debezium.Options
 	// Statements is set if a table's topic may hold DDL too, and Bootstraps if it will hold Maxwell's bootstrap records.
 	Statements, Bootstraps bool
 	// CommitTime is set if a record's timestamp is the time by which we join its rows.
@@ -106,6 +108,9 @@ func (s *script) findTables() error {
 				other.Schema, other.Table, t.Schema, t.Table, t.topic)
 		}
 		if err := t.describe(s.Catalog); err != nil {
+			return err
+		}
+		if err := s.format.checkAll(t); err != nil {
 			return err
 		}
 		s.format.rename(t.columns)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/canal-server/canal-server/instance/join/ksql"
 	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/protocol/debezium"
 )
 
 var update = flag.Bool("update", false, "rewrite the scripts in testdata")
@@ -51,6 +52,7 @@ func firm(t *testing.T, format, joins string) Destination {
 	}
 	return Destination{
 		Format: format, Kafka: Kafka{Brokers: []string{"one:9092", "two:9092"}}, Registry: "https://user:secret@registry/base", CommitTime: true, Joins: streams,
+		Debezium: debezium.Options{ValueSchema: true, Decimals: "string", Binaries: "bytes"},
 		Catalog: catalog{
 			"firm.employee": {"*id int", "name varchar(20)", "password- char(60)"},
 			"firm.salary":   {"*id- int", "emp_id int", "money double"},
@@ -106,6 +108,8 @@ func TestRefusals(t *testing.T) {
 	}{
 		{"flink", "protobuf", "", nil, "set canal.mq.format to one of"},
 		{"flink", "maxwell", "", oneTopic("all"), "set canal.mq.topic=${database}.${table}"},
+		{"flink", "debezium-json", "", func(d *Destination) { d.Debezium.Decimals = "precise" }, "decimal.handling.mode=string"},
+		{"ksql", "debezium-json", "", func(d *Destination) { d.Debezium.PreciseUnsigned = true }, "bigint.unsigned.handling.mode=long"},
 		{"ksql", "flat", "", oneTopic(""), "correct canal.instance.filter.regex"},
 		{"flink", "flat", "", func(d *Destination) { d.Statements = true }, "canal.mq.ddlTopic"},
 		{"flink", "maxwell", "", func(d *Destination) { d.Bootstraps = true }, "set canal.mq.format=flat"},

@@ -11,7 +11,7 @@ import (
 	"github.com/canal-server/canal-server/internal/change"
 )
 
-var flink = dialect{quote: quoteName, sqlType: (*format).sqlType, record: "ROW"}
+var flink = dialect{quote: quoteName, sqlType: (*format).sqlType, record: "ROW", field: "."}
 
 // A row's time comes twice, because Flink lets a join use its time attribute only as a bound.
 const rowTime, timeAttribute = "`$time`", "`$rowtime`"
@@ -65,6 +65,8 @@ func (s *script) flinkChangelog(t *table) {
 		s.flinkTable(t.name, columns, t, fromStart, []option{
 			{"format", reader}, {reader + ".database.include", regexp.QuoteMeta(t.Schema)}, {reader + ".table.include", regexp.QuoteMeta(t.Table)},
 		})
+	case s.format.wrapper != "":
+		s.flinkTable(t.name, columns, t, fromStart, []option{{"format", reader}, {reader + ".schema-include", "true"}})
 	default:
 		s.flinkTable(t.name, columns, t, fromStart, []option{{"format", reader}})
 	}
@@ -84,13 +86,12 @@ func (s *script) flinkRows(t *table, lateness time.Duration) string {
 	}
 	messages := s.claim(t.name + "_messages")
 	s.flinkTable(messages, flink.messageColumns(s.format, t)+times, t, fromStart, []option{{"format", "json"}})
-	path, from := "m."+quoteName(s.format.rows)+".", quoteName(messages)+" AS m"
+	row, from := flink.member(s.format, s.format.rows), quoteName(messages)+" AS m"
 	if s.format.sharesTopics {
-		path = "r."
-		from += fmt.Sprintf(" CROSS JOIN UNNEST(m.%s) AS r (%s)", quoteName(s.format.rows), columnNames(t.columns))
+		row, from = "r", fmt.Sprintf("%s CROSS JOIN UNNEST(%s) AS r (%s)", from, row, columnNames(t.columns))
 	}
 	s.printf("CREATE VIEW %s AS SELECT\n  %s,\n  m.%s, m.%s\nFROM %s\nWHERE %s;\n\n",
-		quoteName(rows), flink.rowColumns(s.format, t, path), rowTime, timeAttribute, from, flink.addsRows(s.format, t))
+		quoteName(rows), flink.rowColumns(s.format, t, row), rowTime, timeAttribute, from, flink.addsRows(s.format, t))
 	return rows
 }
 

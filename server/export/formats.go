@@ -15,12 +15,25 @@ type format struct {
 	// Both are empty if the message is the row.
 	rows, kind string
 	adding     []string
+	// wrapper is the member that holds those, if there is one.
+	wrapper string
 	// With sharesTopics, rows is an array, every value is text, and the members database and table say whose they are.
 	sharesTopics bool
 	// typeOf gives Flink's name for the type, or none where that is the usual one.
 	typeOf func(change.Column) string
 	// fieldName is nil if columns keep their names.
 	fieldName func(string) string
+	// check is nil if the engines can read every column.
+	check func(change.Column) error
+}
+
+func (f *format) checkAll(t *table) error {
+	for i := 0; i < len(t.columns) && f.check != nil; i++ {
+		if err := f.check(t.columns[i]); err != nil {
+			return fmt.Errorf("in %s.%s, %w", t.Schema, t.Table, err)
+		}
+	}
+	return nil
 }
 
 func (f *format) isBare() bool { return f.rows == "" }
@@ -31,7 +44,7 @@ func (f *format) rename(columns []change.Column) {
 	}
 }
 
-var formats = map[string]func(Destination) *format{"flat": flatFormat, "maxwell": maxwellFormat, "avro": avroFormat}
+var formats = map[string]func(Destination) *format{"flat": flatFormat, "maxwell": maxwellFormat, "avro": avroFormat, "debezium-json": debeziumFormat}
 
 func flatFormat(Destination) *format {
 	return &format{changelog: "canal-json", rows: "data", kind: "type", adding: []string{"INSERT", "UPDATE"}, sharesTopics: true, typeOf: flatType}
@@ -100,8 +113,16 @@ func (f *format) sqlType(c change.Column) string {
 type dialect struct {
 	quote   func(name string) string
 	sqlType func(*format, change.Column) string
-	// record names the type that has fields.
-	record string
+	// record names the type that has fields, and field is the operator that selects one.
+	record, field string
+}
+
+// member is the expression for one of the message called m.
+func (d dialect) member(f *format, name string) string {
+	if f.wrapper != "" {
+		return "m." + d.quote(f.wrapper) + d.field + d.quote(name)
+	}
+	return "m." + d.quote(name)
 }
 
 // messageColumns declares the members of a message that lead to its rows.
@@ -116,13 +137,17 @@ func (d dialect) messageColumns(f *format, t *table) string {
 	if f.sharesTopics {
 		rows, texts = "ARRAY<"+rows+">", append(texts, "database", "table")
 	}
-	return d.quote(f.rows) + " " + rows + eachOnLine + list(texts, eachOnLine, func(name string) string { return d.quote(name) + " " + textType })
+	members := d.quote(f.rows) + " " + rows + eachOnLine + list(texts, eachOnLine, func(name string) string { return d.quote(name) + " " + textType })
+	if f.wrapper != "" {
+		return fmt.Sprintf("%s %s<%s>", d.quote(f.wrapper), d.record, members)
+	}
+	return members
 }
 
-// rowColumns selects a row's values, given the expression that leads to each.
-func (d dialect) rowColumns(f *format, t *table, path string) string {
+// rowColumns selects a row's values, given the expression for the row.
+func (d dialect) rowColumns(f *format, t *table, row string) string {
 	return list(t.columns, eachOnLine, func(c change.Column) string {
-		value := path + d.quote(c.Name)
+		value := row + d.field + d.quote(c.Name)
 		if sqlType := d.sqlType(f, c); f.sharesTopics && sqlType != textType {
 			value = fmt.Sprintf("CAST(%s AS %s)", value, sqlType)
 		}
@@ -130,11 +155,11 @@ func (d dialect) rowColumns(f *format, t *table, path string) string {
 	})
 }
 
-// addsRows is the condition for the messages, called m, of a table's inserts and updates.
+// addsRows is the condition for the messages of a table's inserts and updates.
 func (d dialect) addsRows(f *format, t *table) string {
-	condition := fmt.Sprintf("m.%s IN (%s)", d.quote(f.kind), list(f.adding, ", ", quoteText))
+	condition := fmt.Sprintf("%s IN (%s)", d.member(f, f.kind), list(f.adding, ", ", quoteText))
 	if f.sharesTopics {
-		condition += fmt.Sprintf(" AND m.%s = %s AND m.%s = %s", d.quote("database"), quoteText(t.Schema), d.quote("table"), quoteText(t.Table))
+		condition += fmt.Sprintf(" AND %s = %s AND %s = %s", d.member(f, "database"), quoteText(t.Schema), d.member(f, "table"), quoteText(t.Table))
 	}
 	return condition
 }

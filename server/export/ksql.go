@@ -13,7 +13,7 @@ import (
 // In upper case a name can be typed without quotes, and ksqlDB still finds the member of that name.
 func quoteUpper(name string) string { return quoteName(strings.ToUpper(name)) }
 
-var ksqlDB = dialect{quote: quoteUpper, sqlType: ksqlType, record: "STRUCT"}
+var ksqlDB = dialect{quote: quoteUpper, sqlType: ksqlType, record: "STRUCT", field: "->"}
 
 // ksqlType leaves dates as text, since ksqlDB expects numbers for them in JSON.
 func ksqlType(f *format, c change.Column) string {
@@ -46,13 +46,13 @@ func (s *script) ksqlRows(t *table) {
 		s.printf("CREATE STREAM %s WITH (KAFKA_TOPIC=%s, VALUE_FORMAT='AVRO');\n\n", quoteUpper(t.name), quoteText(t.topic))
 		return
 	}
-	messages, path := quoteUpper(s.claim(t.name+"_messages")), "m."+quoteUpper(s.format.rows)
+	messages, row := quoteUpper(s.claim(t.name+"_messages")), ksqlDB.member(s.format, s.format.rows)
 	if s.format.sharesTopics {
-		path = "EXPLODE(" + path + ")"
+		row = "EXPLODE(" + row + ")"
 	}
 	s.printf("CREATE STREAM %s (\n  %s\n) WITH (KAFKA_TOPIC=%s, VALUE_FORMAT='JSON');\n\n", messages, ksqlDB.messageColumns(s.format, t), quoteText(t.topic))
 	s.printf("CREATE STREAM %s WITH (KAFKA_TOPIC=%s) AS SELECT\n  %s\nFROM %s m\nWHERE %s\nEMIT CHANGES;\n\n",
-		quoteUpper(t.name), ksqlTopic(t.topic+"."+t.name), ksqlDB.rowColumns(s.format, t, path+"->"), messages, ksqlDB.addsRows(s.format, t))
+		quoteUpper(t.name), ksqlTopic(t.topic+"."+t.name), ksqlDB.rowColumns(s.format, t, row), messages, ksqlDB.addsRows(s.format, t))
 }
 
 // ksqlTopic keeps what ksqlDB writes out of the topics that we write.

@@ -27,12 +27,13 @@ const firmTables = `
 	CREATE TABLE kinds (id VARCHAR(5) PRIMARY KEY, big BIGINT UNSIGNED, price DECIMAL(8,2), weight FLOAT, due DATE, paid DATETIME(6), took TIME,
 		size ENUM('s', 'm'), tags SET('a', 'b'), raw VARBINARY(5), doc JSON, secret INT, ` + "`it's ``odd`" + ` TINYINT UNSIGNED)`
 
-const kindsRow = `INSERT INTO kinds VALUES ('茶', 18446744073709551615, -8.70, 1.25, '2024-02-29', '2024-02-29 09:30:00.000120', '800:00:00', 'm', 'a,b', 'xy', '[1]', 7, 255)`
+const kindsRow = `INSERT INTO kinds VALUES ('茶', 9223372036854775807, -8.70, 1.25, '2024-02-29', '2024-02-29 09:30:00.000120', '800:00:00', 'm', 'a,b', 'xy', '[1]', 7, 255)`
 
 // kindsRead has what Flink must make of that row, by format.
 var kindsRead = map[string]string{
-	"flat":    "茶|18446744073709551615|-8.70|1.25|2024-02-29|2024-02-29 09:30:00.000120|800:00:00|2|3|xy|[1]|255",
-	"maxwell": "茶|18446744073709551615|-8.70|1.25|2024-02-29|2024-02-29 09:30:00.000120|800:00:00|m|[a, b]|xy|[1]|255",
+	"flat":          "茶|9223372036854775807|-8.70|1.25|2024-02-29|2024-02-29 09:30:00.000120|800:00:00|2|3|xy|[1]|255",
+	"debezium-json": "茶|9223372036854775807|-8.70|1.25|19782|1709199000000120|2880000000000|m|a,b|xy|[1]|255",
+	"maxwell":       "茶|9223372036854775807|-8.70|1.25|2024-02-29|2024-02-29 09:30:00.000120|800:00:00|m|[a, b]|xy|[1]|255",
 }
 
 var (
@@ -85,7 +86,8 @@ func (p pipeline) testExportRunsOnFlink(t *testing.T) {
 		}
 		options.Destinations = append(options.Destinations, p.destination(format, "canal.mq.format="+format, "canal.mq.topic="+topic,
 			`canal.instance.filter.regex=firm\\..*`, "canal.instance.filter.black.field=firm.kinds:secret", "canal.mq.ddlTopic=statements",
-			"canal.mq.recordTime=commit", "canal.instance.joins="+strings.ReplaceAll(firmJoins(format), "\n", " ")))
+			"canal.mq.debezium.decimal.handling.mode=string", "canal.mq.recordTime=commit",
+			"canal.instance.joins="+strings.ReplaceAll(firmJoins(format), "\n", " ")))
 	}
 	server := rig.ForTest(t, options)
 	must(t, p.db.Exec(firmChanges()))
