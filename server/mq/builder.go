@@ -37,43 +37,6 @@ type Content struct {
 	DeadLetterTopic string
 }
 
-// batch is messages and the memory that holds them.
-type batch struct {
-	messages []Message
-	bytes    []byte
-	rows     int64
-	// letters are notes for the dead-letter topic, which no format wraps.
-	letters []Message
-}
-
-// size counts what a message costs here and in a broker's client, which for a small record is most of it.
-func (b *batch) size() int {
-	const overhead = 128
-	return len(b.bytes) + overhead*len(b.messages)
-}
-
-// extent is how far a batch has been filled.
-type extent struct {
-	messages, letters int
-	rows              int64
-}
-
-func (b *batch) extent() extent { return extent{len(b.messages), len(b.letters), b.rows} }
-
-func (b *batch) truncate(to extent) {
-	b.messages, b.letters, b.rows = b.messages[:to.messages], b.letters[:to.letters], to.rows
-}
-
-// keep takes b.bytes after an append, and returns what was appended.
-func (b *batch) keep(grown []byte, err error) ([]byte, error) {
-	if err != nil {
-		return nil, err
-	}
-	added := grown[len(b.bytes):]
-	b.bytes = grown
-	return added, nil
-}
-
 // builder turns events into the messages of a batch. To spread an event over partitions or to make it fit,
 // it cuts the event itself into smaller ones, so a format only ever encodes a whole event.
 type builder struct {
@@ -231,6 +194,7 @@ func (b *builder) rowPartition(to *target) (int, error) {
 
 // emit appends an event as one message, or as several if it is too large. Piece is its number in the binlog's event.
 func (b *builder) emit(ctx context.Context, ev *change.Event, to *target, partition, piece int) error {
+	b.batch.makeRoom()
 	start := len(b.batch.bytes)
 	m, err := b.encode(ev, piece)
 	m.Topic, m.Partition = to.topic, partition

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,6 +26,8 @@ const (
 	resultsPause  = 100 * time.Millisecond
 	// batchesInFlight is how many may await the broker's confirmation.
 	batchesInFlight = 6
+	// sizeInFlight is how large they may be together before the next one waits, since one event can make a batch of any size.
+	sizeInFlight = 8 * batchSize
 	// patience is how long the broker may be silent before health says so, and before a stop gives up on it.
 	patience = 5 * time.Second
 )
@@ -98,6 +101,8 @@ type flow struct {
 	// spare holds the batches that are not in flight, and so bounds those that are.
 	spare chan *batch
 	sent  chan sentBatch
+	// inFlight is the size of the batches that await confirmation.
+	inFlight atomic.Int64
 }
 
 type sentBatch struct {
@@ -131,11 +136,9 @@ func (f *flow) run(ctx context.Context) error {
 
 func (f *flow) send(ctx, flight context.Context) error {
 	for number := int64(1); ; number++ {
-		var b *batch
-		select {
-		case b = <-f.spare:
-		case <-ctx.Done():
-			return ctx.Err()
+		b, err := f.nextBatch(ctx)
+		if err != nil {
+			return err
 		}
 		start, count, err := f.fill(ctx, b, number)
 		if count > 0 {
@@ -143,10 +146,31 @@ func (f *flow) send(ctx, flight context.Context) error {
 			if !ok {
 				return errors.New("the subscription was moved")
 			}
+			f.inFlight.Add(int64(b.size()))
 			f.sent <- sentBatch{b, id, f.broker.Publish(flight, b.messages, f.builder.at)}
 		}
 		if err != nil {
 			return err
+		}
+	}
+}
+
+// nextBatch waits until there is room in flight for another.
+func (f *flow) nextBatch(ctx context.Context) (*batch, error) {
+	var passed []*batch
+	for {
+		select {
+		case b := <-f.spare:
+			if f.inFlight.Load() > sizeInFlight {
+				passed = append(passed, b)
+				continue
+			}
+			for _, spare := range passed {
+				f.spare <- spare
+			}
+			return b, nil
+		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
 	}
 }
@@ -164,11 +188,6 @@ func (f *flow) fill(ctx context.Context, b *batch, number int64) (start store.Se
 			return 0, 0, ctx.Err()
 		}
 	}
-	clear(b.messages)
-	if cap(b.bytes) > 4*batchSize {
-		b.bytes = nil
-	}
-	*b = batch{messages: b.messages[:0], bytes: b.bytes[:0]}
 	f.builder.begin(b, number)
 	defer f.builder.finish()
 	count, err = f.addEvents(ctx, b, view)
@@ -234,6 +253,8 @@ func (f *flow) confirm(ctx context.Context) error {
 			return err
 		}
 		f.in.ReportOutlet(nil)
+		f.inFlight.Add(-int64(sent.size()))
+		sent.empty()
 		f.spare <- sent.batch
 	}
 	return nil
