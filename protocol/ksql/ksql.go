@@ -80,7 +80,7 @@ func (e *Encoder) Open(ev *change.Event) {
 
 // AppendRecord implements record.Encoder.
 func (e *Encoder) AppendRecord(dst []byte, r *record.Record) (_ []byte, err error) {
-	row, start, found := e.Image(), len(dst), false
+	row, start := e.Image(), len(dst)
 	if e.Avro {
 		dst, err = e.template.schema.Append(dst, e.ValueID, row)
 	} else {
@@ -92,7 +92,8 @@ func (e *Encoder) AppendRecord(dst []byte, r *record.Record) (_ []byte, err erro
 	if r.Value, start = dst[start:], len(dst); !e.Keys {
 		return dst, nil
 	}
-	if dst, found, err = e.AppendKey(dst, e.Event.Table, row); found && err == nil {
+	dst, found, err := e.AppendKey(dst, e.Event.Table, row)
+	if found && err == nil {
 		r.Key, err = dst[start:], e.template.checkKey(row)
 	}
 	return dst, err

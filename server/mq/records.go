@@ -35,7 +35,7 @@ func (b *builder) addRecord(ctx context.Context, ev *change.Event, to *target, n
 	if err == nil && to.limits.Partitions == 1 {
 		b.partition = 0
 	} else if err == nil {
-		err = b.choosePartition(ev, to, number)
+		err = b.choosePartition(to, number)
 	}
 	if err != nil {
 		return ev.Undeliverable(err)
@@ -70,7 +70,7 @@ func (b *builder) current(ev *change.Event) *change.Event {
 	return &current
 }
 
-func (b *builder) choosePartition(ev *change.Event, to *target, number int) (err error) {
+func (b *builder) choosePartition(to *target, number int) (err error) {
 	switch spread := b.targets.router.Spread; {
 	case to.stream != nil:
 		b.partition, err = b.resultPartition(b.records.Rows(), to)

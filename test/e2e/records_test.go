@@ -30,8 +30,8 @@ import (
 // fakeRegistry is a schema registry in this process.
 type fakeRegistry struct{ *srfake.Registry }
 
-func newRegistry(t *testing.T, options ...srfake.Option) fakeRegistry {
-	registry := srfake.New(options...)
+func newRegistry(t *testing.T) fakeRegistry {
+	registry := srfake.New()
 	t.Cleanup(registry.Close)
 	return fakeRegistry{registry}
 }
