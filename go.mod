@@ -33,6 +33,7 @@ require (
 	github.com/twmb/franz-go/pkg/sr v1.9.0
 	github.com/twmb/murmur3 v1.2.2
 	golang.org/x/sync v0.25.0
+	golang.org/x/sys v0.51.0
 	golang.org/x/term v0.49.0
 	golang.org/x/text v0.45.0
 	google.golang.org/protobuf v1.36.12
@@ -97,7 +98,6 @@ require (
 	golang.org/x/crypto v0.59.0 // indirect
 	golang.org/x/exp v0.0.0-20230626212559-97b1e661b5df // indirect
 	golang.org/x/net v0.63.0 // indirect
-	golang.org/x/sys v0.51.0 // indirect
 )
 
 tool google.golang.org/protobuf/cmd/protoc-gen-go

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -24,23 +25,23 @@ const (
 	firstOffset = 4
 )
 
-// A backlog is a binlog of row changes, half inserts and half updates.
+// A backlog is a binlog of a load.
 type backlog struct {
-	name string
+	load
 	rows int
 }
 
 // open starts a database that holds the backlog.
 func (b backlog) open(ctx context.Context) (*mysqld.Server, error) {
-	return cachedDatabase(ctx, fmt.Sprintf("backlog-%s-%d", b.name, b.rows), fmt.Sprintf("CALL bench.fill(%d, %d)", b.rows/2, rowsPerStatement[b.name]))
+	return cachedDatabase(ctx, fmt.Sprintf("backlog-%s-%d", b.name, b.rows), b.script(b.rows), b.flags...)
 }
 
 // cachedDatabase starts a database that has the schema and what a script makes of it. The script runs on first use.
-func cachedDatabase(ctx context.Context, name, script string) (*mysqld.Server, error) {
-	recipe := sha256.Sum256([]byte(schema))
+func cachedDatabase(ctx context.Context, name, script string, flags ...string) (*mysqld.Server, error) {
+	recipe := sha256.Sum256([]byte(schema + script))
 	opts := mysqld.Options{
 		DataDir: filepath.Join(mysqld.CacheDir(), fmt.Sprintf("%s-%s-%x", mysqld.Default(), name, recipe[:4])),
-		Flags:   []string{"--innodb-buffer-pool-size=512M", "--innodb-flush-log-at-trx-commit=0", "--loose-binlog-expire-logs-seconds=0"},
+		Flags:   append([]string{"--innodb-buffer-pool-size=512M", "--innodb-flush-log-at-trx-commit=0", "--loose-binlog-expire-logs-seconds=0"}, flags...),
 	}
 	if err := mysqld.Cached(ctx, opts.DataDir, func() error { return writeDatabase(ctx, opts, script) }); err != nil {
 		return nil, err
@@ -49,7 +50,7 @@ func cachedDatabase(ctx context.Context, name, script string) (*mysqld.Server, e
 }
 
 func writeDatabase(ctx context.Context, opts mysqld.Options, script string) error {
-	fmt.Println("Writing", opts.DataDir)
+	fmt.Fprintln(os.Stderr, "Writing", opts.DataDir)
 	opts.Flags = append(opts.Flags, "--loose-innodb-redo-log-capacity=512M")
 	db, err := mysqld.Start(ctx, opts)
 	if err != nil {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"time"
@@ -65,7 +64,7 @@ func nextCounted(client *rig.Client, size int32, wait time.Duration, count func(
 			return rows, err
 		}
 	}
-	return 0, errors.New("no more rows arrive")
+	return 0, errSilent
 }
 
 // Field numbers on the way from a Packet to its rows.

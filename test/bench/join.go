@@ -9,11 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/canal-server/canal-server/test/child"
@@ -77,10 +77,10 @@ func (p payroll) report(who string, pid int, from progress) error {
 	return err
 }
 
-// measureJoin times the server from its launch.
-func measureJoin(ctx context.Context, p plan, rows int) error {
-	staff := payroll(rows / 2)
-	db, err := cachedDatabase(ctx, fmt.Sprint("backlog-join-", rows), staff.script())
+// measureJoin times the server from its launch. With the outlet kafka it also runs Kafka Streams.
+func measureJoin(ctx context.Context, p plan) error {
+	staff := payroll(p.largest() / 2)
+	db, err := cachedDatabase(ctx, fmt.Sprint("backlog-join-", p.largest()), staff.script())
 	if err != nil {
 		return err
 	}
@@ -89,69 +89,66 @@ func measureJoin(ctx context.Context, p plan, rows int) error {
 		settings = append(settings, "canal.instance.filter.regex=bench.PAY", "canal.instance.joins=CREATE STREAM PAY "+with+joinQuery)
 		return options(p.command, db, firstFile, firstOffset, append(settings, p.settings...)...)
 	}
-	if p.kafka {
-		return staff.joinIntoKafka(ctx, func(broker string) rig.Options {
-			return joining("WITH (VALUE_FORMAT='JSON') ", "canal.serverMode=kafka", "kafka.bootstrap.servers="+broker, "canal.mq.topic="+topic)
-		})
-	}
-	return withServer(joining(""), func(server *rig.Server) error {
-		launched := progress{at: time.Now()}
-		client, err := launch(server)
+	if slices.ContainsFunc(p.outlets, func(o outlet) bool { return o.name == "kafka" }) {
+		k, err := p.brokers.startKafka(ctx)
 		if err != nil {
 			return err
 		}
-		defer client.Close()
-		if end, err := consume(server, client, 0, int(staff)); err != nil {
+		return staff.joinIntoKafka(ctx, k, joining("WITH (VALUE_FORMAT='JSON') ", "canal.serverMode=kafka", "kafka.bootstrap.servers="+k.Addr))
+	}
+	launched, d := progress{at: time.Now()}, &drain{limit: time.Hour}
+	return outlets[0].with(ctx, p.brokers, joining(""), func(s sink, server *rig.Server) error {
+		f, err := s.start(server)
+		if err != nil {
 			return err
-		} else if end.rows != int(staff) {
-			return fmt.Errorf("got %d results of %d", end.rows, staff)
 		}
-		return staff.report("the server", server.Pid(), launched)
+		defer f.close()
+		if err := d.through(f, int(staff)); err != nil {
+			return err
+		} else if d.last().rows != int(staff) {
+			return fmt.Errorf("got %d results of %d", d.last().rows, staff)
+		}
+		return staff.report("the server", f.pid, launched)
 	})
 }
 
 // joinIntoKafka runs the server and then Kafka Streams. Each writes a record for each result.
-func (p payroll) joinIntoKafka(ctx context.Context, publishingTo func(broker string) rig.Options) error {
-	return withBroker(ctx, []string{"employee", "salary", topic, ourResults, streamsResults}, func(broker string, client *kgo.Client) error {
-		if err := p.publish(ctx, client); err != nil { // first, as it also warms the broker up
+func (p payroll) joinIntoKafka(ctx context.Context, k *kafkaCluster, opts rig.Options) error {
+	for _, topic := range []string{"employee", "salary", "example", ourResults, streamsResults} {
+		if err := k.create(ctx, 1, topic); err != nil {
 			return err
 		}
-		admin := kadm.NewClient(client)
-		err := withServer(publishingTo(broker), func(server *rig.Server) error {
-			launched := progress{at: time.Now()}
-			if err := server.Start(); err != nil {
-				return err
-			}
-			if err := p.awaitResults(ctx, admin, ourResults); err != nil {
-				return err
-			}
-			return p.report("the server", server.Pid(), launched)
-		})
-		if err != nil {
+	}
+	if err := p.publish(ctx, k.client); err != nil { // first, as it also warms the broker up
+		return err
+	}
+	err := withServer(opts, func(server *rig.Server) error {
+		launched := progress{at: time.Now()}
+		if err := errors.Join(server.Start(), p.awaitResults(ctx, k, ourResults)); err != nil {
 			return err
 		}
-		return withStreams(ctx, broker, func(pid int) (err error) {
-			running := progress{at: time.Now()}
-			if running.cpu, err = cpuTime(pid); err != nil {
-				return err
-			}
-			if err := p.awaitResults(ctx, admin, streamsResults); err != nil {
-				return err
-			}
-			return p.report("Kafka Streams "+kafkad.Version, pid, running)
-		})
+		return p.report("the server", server.Pid(), launched)
+	})
+	if err != nil {
+		return err
+	}
+	return withStreams(ctx, k.Addr, func(pid int) error {
+		running, err := progressOf(pid, 0)
+		if err = errors.Join(err, p.awaitResults(ctx, k, streamsResults)); err != nil {
+			return err
+		}
+		return p.report("Kafka Streams "+kafkad.Version, pid, running)
 	})
 }
 
-func (p payroll) awaitResults(ctx context.Context, admin *kadm.Client, topic string) error {
-	var results int64
-	for grew := time.Now(); results < int64(p) && time.Since(grew) < patience && ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		offsets, _ := admin.ListEndOffsets(ctx, topic) // a new topic has none for a moment
-		if end, _ := offsets.Lookup(topic, 0); end.Offset > results {
-			results, grew = end.Offset, time.Now()
+func (p payroll) awaitResults(ctx context.Context, k *kafkaCluster, topic string) error {
+	results := 0
+	for grew := time.Now(); results < int(p) && time.Since(grew) < patience && ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+		if size := k.size(ctx, topic); size > results {
+			results, grew = size, time.Now()
 		}
 	}
-	if results != int64(p) {
+	if results != int(p) {
 		return errors.Join(fmt.Errorf("topic %s has %d results of %d", topic, results, p), ctx.Err())
 	}
 	return nil

@@ -1,125 +1,141 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/canal-server/canal-server/test/kafkad"
 	"github.com/canal-server/canal-server/test/rig"
 	"github.com/canal-server/canal-server/test/topics"
 )
 
-const topic = "bench"
+type kafkaCluster struct {
+	*kafkad.Broker
+	client *kgo.Client
+	admin  *kadm.Client
+}
 
-// withBroker runs measure on a broker that has some topics, of one partition each.
-func withBroker(ctx context.Context, topics []string, measure func(broker string, client *kgo.Client) error) error {
+func (b *brokers) startKafka(ctx context.Context) (*kafkaCluster, error) {
+	if b.kafka != nil {
+		return b.kafka, nil
+	}
 	broker, err := kafkad.Start(ctx, kafkad.Options{JavaFlags: []string{"-Xmx1g", "-XX:TieredStopAtLevel=4"}})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer broker.Close()
 	client, err := kgo.NewClient(kgo.SeedBrokers(broker.Addr), kgo.MetadataMinAge(10*time.Millisecond))
 	if err != nil {
-		return err
+		return nil, errors.Join(err, broker.Close())
 	}
-	defer client.Close()
-	created, err := kadm.NewClient(client).CreateTopics(ctx, 1, 1, nil, topics...)
-	if err = errors.Join(err, created.Error()); err != nil {
-		return err
-	}
-	return measure(broker.Addr, client)
+	b.kafka, b.registry = &kafkaCluster{broker, client, kadm.NewClient(client)}, srfake.New()
+	return b.kafka, nil
 }
 
-func drainIntoKafka(ctx context.Context, opts rig.Options, rows int) (d drain, err error) {
-	err = withBroker(ctx, []string{topic}, func(broker string, client *kgo.Client) error {
-		d, err = drainIntoTopic(ctx, broker, kadm.NewClient(client), opts, rows)
-		return err
-	})
-	return d, err
+func (k *kafkaCluster) close() {
+	k.client.Close()
+	k.Close()
 }
 
-// drainIntoTopic only watches the topic grow while the server works, and counts the rows
-// afterwards, so that no consumer takes CPU from the server or the broker.
-func drainIntoTopic(ctx context.Context, broker string, admin *kadm.Client, opts rig.Options, rows int) (d drain, err error) {
-	opts.Settings = append(opts.Settings, "canal.serverMode=kafka", "kafka.bootstrap.servers="+broker, "canal.mq.topic="+topic, "canal.instance.filter.query.dml=true")
-	var growth []sample
-	err = withServer(opts, func(server *rig.Server) (err error) {
-		if err = server.Start(); err == nil {
-			growth, err = watch(ctx, admin, server)
+func (k *kafkaCluster) create(ctx context.Context, partitions int32, topic string) error {
+	config := map[string]*string{"max.message.bytes": new(fmt.Sprint(largestMessage)), "file.delete.delay.ms": new("0")}
+	_, err := k.admin.CreateTopic(ctx, partitions, 1, config, topic)
+	return err
+}
+
+// size counts a topic's records, and the markers of its transactions.
+func (k *kafkaCluster) size(ctx context.Context, topic string) (records int) {
+	offsets, _ := k.admin.ListEndOffsets(ctx, topic) // a new topic has none for a moment
+	offsets.Each(func(end kadm.ListedOffset) { records += int(max(end.Offset, 0)) })
+	return records
+}
+
+func kafkaOf(partitions int32, settings ...string) func(context.Context, *brokers) (sink, error) {
+	return func(ctx context.Context, b *brokers) (s sink, err error) {
+		k, err := b.startKafka(ctx)
+		if err != nil {
+			return s, err
 		}
-		if err == nil {
-			d.peakMemory, err = peakMemory(server.Pid())
+		topic := b.newTopic()
+		if err := k.create(ctx, partitions, topic); err != nil {
+			return s, err
 		}
-		return err
-	})
-	if err == nil {
-		err = countPublished(broker, growth)
-	}
-	if err != nil {
-		return d, err
-	}
-	d.end = growth[len(growth)-1].progress
-	d.warm = growth[max(slices.IndexFunc(growth, func(s sample) bool { return s.rows >= warmUp(rows) }), 0)].progress
-	return d, nil
-}
-
-// A sample is a moment at which the topic had grown to an offset.
-type sample struct {
-	progress
-	offset int64
-}
-
-// watch returns once the topic has stopped growing.
-func watch(ctx context.Context, admin *kadm.Client, server *rig.Server) (growth []sample, err error) {
-	const quiet = 3 * time.Second
-	last := sample{progress: progress{at: time.Now().Add(patience)}}
-	for ; time.Since(last.at) < quiet && ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		offsets, _ := admin.ListEndOffsets(ctx, topic) // a new topic has none for a moment
-		if end, _ := offsets.Lookup(topic, 0); end.Offset > last.offset {
-			if last.progress, err = progressOf(server, 0); err != nil {
-				return nil, err
-			}
-			last.offset = end.Offset
-			growth = append(growth, last)
+		var reader *topics.Reader
+		read := func(options ...kgo.Opt) (err error) {
+			reader, err = topics.NewReader(k.Addr, append(options, kgo.ConsumeTopics("^"+topic+"$"), kgo.KeepControlRecords())...)
+			return err
 		}
+		return sink{
+			settings: append([]string{
+				"canal.serverMode=kafka", "kafka.bootstrap.servers=" + k.Addr, "canal.mq.topic=" + topic, fmt.Sprint("canal.mq.partitionsNum=", partitions),
+				"canal.mq.registry.url=" + b.registry.URL(), "kafka.transactional.id=" + topic,
+			}, settings...),
+			start: func(server *rig.Server) (feed, error) {
+				if err := read(); err != nil {
+					return feed{}, err
+				}
+				return consuming(func() (rows int, _ error) {
+					return rows, reader.Drain(func(record *kgo.Record) { rows += rowsInRecord(record) }, func() bool { return rows > 0 })
+				})(server)
+			},
+			watch: func(server *rig.Server, d *drain) error {
+				if err := errors.Join(k.watch(ctx, topic, server, d), read(kgo.FetchIsolationLevel(kgo.ReadUncommitted()))); err != nil {
+					return err
+				}
+				return countPublished(reader, d)
+			},
+			close: func() {
+				if reader != nil {
+					reader.Close()
+				}
+				_, _ = k.admin.DeleteTopic(ctx, topic) // only to spare the disk
+			},
+		}, nil
 	}
-	if growth == nil {
-		return nil, errors.New("nothing was published")
-	}
-	return growth, ctx.Err()
 }
 
-// countPublished fills in the rows of each sample.
-func countPublished(broker string, growth []sample) error {
-	reader, err := topics.NewReader(broker, kgo.KeepControlRecords())
-	if err != nil {
+// watch samples the topic's size until that stops growing. No consumer takes CPU from the server or the broker meanwhile.
+func (k *kafkaCluster) watch(ctx context.Context, topic string, server *rig.Server, d *drain) (err error) {
+	if err := server.Start(); err != nil {
 		return err
 	}
-	defer reader.Close()
-	rows := 0
-	err = reader.Drain(func(record *kgo.Record) {
-		for rows += rowsInRecord(record); len(growth) > 0 && growth[0].offset <= record.Offset+1; growth = growth[1:] {
-			growth[0].rows = rows
+	defer server.Kill()
+	const quiet = 1500 * time.Millisecond
+	for size, deadline := 0, time.Now().Add(patience); time.Now().Before(deadline) && !d.timedOut() && err == nil; time.Sleep(10 * time.Millisecond) {
+		if now := k.size(ctx, topic); now > size {
+			size, deadline, err = now, time.Now().Add(quiet), d.sample(server.Pid(), now)
 		}
-	}, func() bool { return len(growth) == 0 })
+	}
+	if len(d.samples) == 0 {
+		return errors.New("nothing was published")
+	}
+	d.peakMemory, err = peakMemory(server.Pid())
+	return err
+}
+
+// countPublished turns the samples' records into rows.
+func countPublished(reader *topics.Reader, d *drain) error {
+	records, rows, uncounted := 0, 0, d.samples
+	err := reader.Drain(func(record *kgo.Record) {
+		records, rows = records+1, rows+rowsInRecord(record)
+		if len(uncounted) > 0 && uncounted[0].rows == records {
+			uncounted[0].rows, uncounted = rows, uncounted[1:]
+		}
+	}, func() bool { return len(uncounted) == 0 })
 	if err != nil {
 		return fmt.Errorf("after %d rows: %w", rows, err)
 	}
 	return nil
 }
 
-// rowsInRecord counts a value that every order has and no update changes. Formats other than flat have one row in a record.
 func rowsInRecord(record *kgo.Record) int {
-	orders := bytes.Count(record.Value, []byte("Harbour Road"))
-	if bytes.HasPrefix(record.Value, []byte(`{"data":`)) {
-		return orders
+	if record.Attrs.IsControl() {
+		return 0
 	}
-	return min(orders, 1)
+	return rowsInMessage(record.Value)
 }

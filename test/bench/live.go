@@ -17,18 +17,19 @@ import (
 
 const (
 	commitsPerSecond = 500
-	warmUpCommits    = 1000
-	timedCommits     = 2500
+	warmUpCommits    = 500
+	timedCommits     = 1500
 )
 
-// live is a table that is written while a client is subscribed.
+// live is a table that is written while its changes are consumed.
 type live struct {
-	writer   *client.Conn
-	server   *rig.Server
-	consumer *rig.Client
+	writer *client.Conn
+	server *rig.Server
+	sink
+	consumer feed
 }
 
-func withLiveTable(ctx context.Context, command []string, measure func(*live) error) error {
+func withLiveTable(ctx context.Context, p plan, o outlet, command []string, measure func(*live) error) error {
 	db, err := mysqld.Start(ctx, mysqld.Options{})
 	if err != nil {
 		return err
@@ -48,20 +49,25 @@ func withLiveTable(ctx context.Context, command []string, measure func(*live) er
 	defer writer.Close()
 
 	// With these, a get of one entry returns as soon as there is a row.
-	opts := options(command, db, file, offset, "canal.instance.memory.batch.mode=ITEMSIZE",
-		"canal.instance.filter.transaction.entry=true", "canal.instance.filter.query.dml=true")
-	return withServer(opts, func(server *rig.Server) error {
-		consumer, err := launch(server)
-		if err != nil {
+	opts := options(command, db, file, offset, append(p.settings, "canal.instance.memory.batch.mode=ITEMSIZE", "canal.instance.filter.transaction.entry=true")...)
+	return o.with(ctx, p.brokers, opts, func(s sink, server *rig.Server) error {
+		l := &live{writer: writer, server: server, sink: s}
+		if err := errors.Join(l.insert(), l.launch()); err != nil {
 			return err
 		}
-		defer consumer.Close()
-		l := &live{writer: writer, server: server, consumer: consumer}
-		if err := errors.Join(l.insert(), awaitRow(consumer)); err != nil {
-			return err
-		}
+		defer func() { l.consumer.close() }()
 		return measure(l)
 	})
+}
+
+// launch returns with the first row.
+func (l *live) launch() error {
+	consumer, err := l.start(l.server)
+	if err == nil {
+		l.consumer = consumer
+		_, err = consumer.next()
+	}
+	return err
 }
 
 func (l *live) insert() error {
@@ -69,13 +75,18 @@ func (l *live) insert() error {
 	return err
 }
 
-func awaitRow(consumer *rig.Client) error {
-	_, err := nextRows(consumer, 1, time.Second)
-	return err
+// measureLaunch times a restart, from launch to the arrival of a row written meanwhile.
+func measureLaunch(ctx context.Context, p plan) error {
+	o := outlet{"tcp", clientOf(1)}
+	for _, c := range p.contenders(o, true) {
+		if err := withLiveTable(ctx, p, o, c.command, func(l *live) error { return l.timeLaunch(c.name) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// measureLaunch times a restart, from launch to the arrival of a row written meanwhile.
-func measureLaunch(l *live) error {
+func (l *live) timeLaunch(name string) error {
 	time.Sleep(2 * time.Second) // Canal saves its cursor once a second
 	var exit *exec.ExitError    // a JVM ends with status 143 on SIGTERM
 	if err := l.server.Stop(); err != nil && !errors.As(err, &exit) {
@@ -85,20 +96,30 @@ func measureLaunch(l *live) error {
 		return err
 	}
 	started := time.Now()
-	consumer, err := launch(l.server)
-	if err != nil {
+	l.consumer.close()
+	if err := l.launch(); err != nil {
 		return err
 	}
-	defer consumer.Close()
-	if err := awaitRow(consumer); err != nil {
-		return err
-	}
-	fmt.Printf("%-8s first row %s after launch from saved state\n", "launch", time.Since(started).Round(time.Millisecond))
+	fmt.Printf("launch   %s: first row %s after launch from saved state\n", name, time.Since(started).Round(time.Millisecond))
 	return nil
 }
 
-// measureLatency times each row from just before its statement is sent.
-func measureLatency(l *live) error {
+func measureLatencies(ctx context.Context, p plan) error {
+	for _, o := range p.outlets {
+		if o.name == "tcp" { // a larger get waits to be filled
+			o.prepare = clientOf(1)
+		}
+		for _, c := range p.contenders(o, true) {
+			if err := withLiveTable(ctx, p, o, c.command, func(l *live) error { return l.timeLatency(o.name + ", " + c.name) }); err != nil {
+				return fmt.Errorf("%s, %s: %w", o.name, c.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// timeLatency times each row from just before its statement is sent.
+func (l *live) timeLatency(name string) error {
 	const commits = warmUpCommits + timedCommits
 	sent := make(chan time.Time, commits)
 	var latencies []time.Duration
@@ -117,11 +138,14 @@ func measureLatency(l *live) error {
 		return nil
 	})
 	both.Go(func() error {
-		for range commits {
-			if err := awaitRow(l.consumer); err != nil {
+		for len(latencies) < commits {
+			rows, err := l.consumer.next()
+			if err != nil {
 				return err
 			}
-			latencies = append(latencies, time.Since(<-sent))
+			for range rows {
+				latencies = append(latencies, time.Since(<-sent))
+			}
 		}
 		return nil
 	})
@@ -130,6 +154,6 @@ func measureLatency(l *live) error {
 	}
 	timed := slices.Sorted(slices.Values(latencies[warmUpCommits:]))
 	percentile := func(p int) time.Duration { return timed[len(timed)*p/100].Round(10 * time.Microsecond) }
-	fmt.Printf("%-8s statement to client at %d commits/s: p50 %s, p99 %s\n", "latency", commitsPerSecond, percentile(50), percentile(99))
+	fmt.Printf("latency  %s: statement to consumer at %d commits/s: p50 %s, p99 %s\n", name, commitsPerSecond, percentile(50), percentile(99))
 	return nil
 }

@@ -19,7 +19,8 @@ import (
 const subscriptions = 8
 
 // measureSubscriptions drains a backlog through all subscriptions, and then through all but one, which catches up afterwards.
-func measureSubscriptions(ctx context.Context, p plan, b backlog) error {
+func measureSubscriptions(ctx context.Context, p plan) error {
+	b := backlog{loads[0], p.largest()}
 	db, err := b.open(ctx)
 	if err != nil {
 		return err
@@ -63,7 +64,7 @@ func drainTogether(server *rig.Server, db *mysqld.Server, names []string, rows i
 		defer client.Close()
 		clients = append(clients, client)
 	}
-	start, err := progressOf(server, 0)
+	start, err := progressOf(server.Pid(), 0)
 	if err != nil {
 		return err
 	}
@@ -95,7 +96,7 @@ func drainTogether(server *rig.Server, db *mysqld.Server, names []string, rows i
 	if *seen = append(*seen, checksums...); len(slices.Compact(slices.Clone(*seen))) != 1 {
 		return fmt.Errorf("the streams differ: their checksums are %x", *seen)
 	}
-	end, err := progressOf(server, rows)
+	end, err := progressOf(server.Pid(), rows)
 	if err != nil {
 		return err
 	}
