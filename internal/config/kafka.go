@@ -26,11 +26,10 @@ type kafkaDraft struct {
 	protocol, jaasText, jaasFile string
 	kerberos                     bool
 
-	hostCheck                  string
-	trustStore, trustPassword  string
-	keyStore, keyStorePassword string
-	keyPassword                string
-	trusted, chain, key        string
+	stores
+	hostCheck string
+	// PEM text, which beats the stores.
+	trusted, chain, key string
 }
 
 const (
@@ -103,29 +102,22 @@ func (r *resolver) finishKafkaSecurity() (err error) {
 
 func (r *resolver) kafkaTLS() (_ *tls.Config, err error) {
 	k, config := r.kafka, new(tls.Config)
-	switch {
-	case k.trusted != "":
-		if config.RootCAs, err = keystore.RootsFromPEM(k.trusted); err != nil {
-			return nil, r.entry(keyKafkaTrusted).fail(err)
-		}
-	case k.trustStore != "":
-		if config.RootCAs, err = keystore.Roots(k.trustStore, k.trustPassword); err != nil {
-			return nil, r.entry(keyKafkaTrustStore).fail(err)
-		}
+	if k.trusted == "" {
+		config.RootCAs, err = r.roots(k.stores, keyKafkaTrustStore)
+	} else if config.RootCAs, err = keystore.RootsFromPEM(k.trusted); err != nil {
+		err = r.entry(keyKafkaTrusted).fail(err)
 	}
-	if k.key != "" || k.keyStore != "" {
-		var identity tls.Certificate
-		key := keyKafkaKey
-		if k.key != "" {
-			identity, err = keystore.IdentityFromPEM(k.chain, k.key)
-		} else {
-			key = keyKafkaKeyStore
-			identity, err = keystore.Identity(k.keyStore, k.keyStorePassword, cmp.Or(k.keyPassword, k.keyStorePassword))
-		}
+	if err != nil {
+		return nil, err
+	}
+	if k.key != "" {
+		identity, err := keystore.IdentityFromPEM(k.chain, k.key)
 		if err != nil {
-			return nil, r.entry(key).fail(err)
+			return nil, r.entry(keyKafkaKey).fail(err)
 		}
 		config.Certificates = []tls.Certificate{identity}
+	} else if config.Certificates, err = r.identity(k.stores, keyKafkaKeyStore); err != nil {
+		return nil, err
 	}
 	if k.hostCheck == "" {
 		verifyOnlyChain(config)

@@ -4,8 +4,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"net/url"
-
-	"github.com/canal-server/canal-server/internal/keystore"
 )
 
 // Registry says how to reach a schema registry. It has no URLs if there is none.
@@ -51,7 +49,7 @@ func (d *draft) recordSettings() []setting {
 		{key: keyRegistryTrustStore, toml: "mq.registry.trust_store", value: d.path(&t.trustStore), doc: "Authorities to trust in place of the system's: a JKS, PKCS12 or PEM file."},
 		{key: keyRegistryTrustStore + "Password", toml: "mq.registry.trust_store_password", value: password(&t.trustPassword), doc: "Its password."},
 		{key: keyRegistryKeyStore, toml: "mq.registry.key_store", value: d.path(&t.keyStore), doc: "The client's certificate and private key, in one such file."},
-		{key: keyRegistryKeyStore + "Password", toml: "mq.registry.key_store_password", value: password(&t.keyPassword), doc: "Its password."},
+		{key: keyRegistryKeyStore + "Password", toml: "mq.registry.key_store_password", value: password(&t.keyStorePassword), doc: "Its password."},
 	}
 }
 
@@ -68,19 +66,11 @@ func (r *resolver) finishRegistry() (err error) {
 		return nil
 	}
 	registry.TLS = new(tls.Config)
-	if t.trustStore != "" {
-		if registry.TLS.RootCAs, err = keystore.Roots(t.trustStore, t.trustPassword); err != nil {
-			return r.entry(keyRegistryTrustStore).fail(err)
-		}
+	if registry.TLS.RootCAs, err = r.roots(t, keyRegistryTrustStore); err != nil {
+		return err
 	}
-	if t.keyStore != "" {
-		identity, err := keystore.Identity(t.keyStore, t.keyPassword, t.keyPassword)
-		if err != nil {
-			return r.entry(keyRegistryKeyStore).fail(err)
-		}
-		registry.TLS.Certificates = []tls.Certificate{identity}
-	}
-	return nil
+	registry.TLS.Certificates, err = r.identity(t, keyRegistryKeyStore)
+	return err
 }
 
 func (r *resolver) finishAvroFormat() error {

@@ -42,18 +42,18 @@ type draft struct {
 	server   Server
 	instance Instance
 
-	confDir, dataDir         string
-	expanded                 []string
-	cursorStore              string
-	druid                    bool
-	druidKey                 string
-	aliyunKey, rdsID         string
-	tls, standbyTLS, portTLS tlsDraft
-	registryTLS              tlsDraft
-	clusterFlushPeriod       time.Duration
-	flat                     bool
-	kafka                    kafkaDraft
-	poll                     pollDraft
+	confDir, dataDir     string
+	expanded             []string
+	cursorStore          string
+	druid                bool
+	druidKey             string
+	aliyunKey, rdsID     string
+	tls, standbyTLS      tlsDraft
+	portTLS, registryTLS stores
+	clusterFlushPeriod   time.Duration
+	flat                 bool
+	kafka                kafkaDraft
+	poll                 pollDraft
 	brokersDraft
 }
 

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -26,13 +27,44 @@ const (
 	tlsVerifyIdentity = "VERIFY_IDENTITY"
 )
 
+// stores are the files of one TLS party. Either may be unnamed.
+type stores struct {
+	trustStore, trustPassword  string
+	keyStore, keyStorePassword string
+	// keyPassword is empty if the key has its store's.
+	keyPassword string
+}
+
+// roots is nil without a trust store. An error points at the setting called key.
+func (r *resolver) roots(s stores, key string) (*x509.CertPool, error) {
+	if s.trustStore == "" {
+		return nil, nil
+	}
+	roots, err := keystore.Roots(s.trustStore, s.trustPassword)
+	if err != nil {
+		return nil, r.entry(key).fail(err)
+	}
+	return roots, nil
+}
+
+// identity is nil without a key store. An error points at the setting called key.
+func (r *resolver) identity(s stores, key string) ([]tls.Certificate, error) {
+	if s.keyStore == "" {
+		return nil, nil
+	}
+	identity, err := keystore.Identity(s.keyStore, s.keyStorePassword, cmp.Or(s.keyPassword, s.keyStorePassword))
+	if err != nil {
+		return nil, r.entry(key).fail(err)
+	}
+	return []tls.Certificate{identity}, nil
+}
+
 type tlsDraft struct {
+	stores
 	// role is the part of its keys that says which source it is for.
-	role                      string
-	mode                      string
-	versions                  []uint16
-	trustStore, trustPassword string
-	keyStore, keyPassword     string
+	role     string
+	mode     string
+	versions []uint16
 }
 
 func (t tlsDraft) key(name string) string { return instancePrefix + t.role + "." + name }
@@ -62,7 +94,7 @@ func (d *draft) tlsSettings(t *tlsDraft, role, table string) []setting {
 		},
 		{key: t.key("trustCertificateKeyStorePassword"), toml: table + "trust_store_password", value: password(&t.trustPassword), doc: "Password of the trust store."},
 		{key: t.key(keyStoreName), toml: table + "key_store", value: d.fileURL(&t.keyStore), doc: "The client's certificate and private key, together in one such file."},
-		{key: t.key("clientCertificateKeyStorePassword"), toml: table + "key_store_password", value: password(&t.keyPassword), doc: "Password of the key store and of its key."},
+		{key: t.key("clientCertificateKeyStorePassword"), toml: table + "key_store_password", value: password(&t.keyStorePassword), doc: "Password of the key store and of its key."},
 	}
 }
 
@@ -73,13 +105,13 @@ func (d *draft) portTLSSettings() []setting {
 			key: keyPortKeyStore, toml: "tls.key_store", scope: serverScope, value: d.path(&t.keyStore),
 			doc: "Serve the client port over TLS, with the certificate and key in this JKS, PKCS12 or PEM file. Stock clients then need a TLS proxy.",
 		},
-		{key: "canal.tls.keyStorePassword", toml: "tls.key_store_password", scope: serverScope, value: password(&t.keyPassword), doc: "Its password."},
+		{key: "canal.tls.keyStorePassword", toml: "tls.key_store_password", scope: serverScope, value: password(&t.keyStorePassword), doc: "Its password."},
 		{key: keyPortTrustStore, toml: "tls.trust_store", scope: serverScope, value: d.path(&t.trustStore), doc: "Demand a client certificate from one of these authorities."},
 		{key: "canal.tls.trustStorePassword", toml: "tls.trust_store_password", scope: serverScope, value: password(&t.trustPassword), doc: "Its password."},
 	}
 }
 
-func (r *resolver) clientPortTLS() (*tls.Config, error) {
+func (r *resolver) clientPortTLS() (_ *tls.Config, err error) {
 	t := r.portTLS
 	if t.keyStore == "" {
 		if t.trustStore != "" {
@@ -87,16 +119,15 @@ func (r *resolver) clientPortTLS() (*tls.Config, error) {
 		}
 		return nil, nil
 	}
-	identity, err := keystore.Identity(t.keyStore, t.keyPassword, t.keyPassword)
-	if err != nil {
-		return nil, r.entry(keyPortKeyStore).fail(err)
+	config := new(tls.Config)
+	if config.Certificates, err = r.identity(t, keyPortKeyStore); err != nil {
+		return nil, err
 	}
-	config := &tls.Config{Certificates: []tls.Certificate{identity}}
+	if config.ClientCAs, err = r.roots(t, keyPortTrustStore); err != nil {
+		return nil, err
+	}
 	if t.trustStore != "" {
 		config.ClientAuth = tls.RequireAndVerifyClientCert
-		if config.ClientCAs, err = keystore.Roots(t.trustStore, t.trustPassword); err != nil {
-			return nil, r.entry(keyPortTrustStore).fail(err)
-		}
 	}
 	return config, nil
 }
@@ -113,7 +144,7 @@ func tlsVersions(field *[]uint16) value {
 	})
 }
 
-func (r *resolver) sourceTLS(d tlsDraft, address string) (TLS, error) {
+func (r *resolver) sourceTLS(d tlsDraft, address string) (_ TLS, err error) {
 	verifies := d.mode == tlsVerifyCA || d.mode == tlsVerifyIdentity
 	if d.trustStore != "" && !verifies {
 		r.warn(d.key(trustStoreName), "has no effect in TLS mode "+d.mode+"; choose VERIFY_CA or VERIFY_IDENTITY to check the source's certificate")
@@ -126,19 +157,13 @@ func (r *resolver) sourceTLS(d tlsDraft, address string) (TLS, error) {
 	if len(d.versions) > 0 {
 		config.MinVersion, config.MaxVersion = slices.Min(d.versions), slices.Max(d.versions)
 	}
-	if d.trustStore != "" && verifies {
-		roots, err := keystore.Roots(d.trustStore, d.trustPassword)
-		if err != nil {
-			return TLS{}, r.entry(d.key(trustStoreName)).fail(err)
+	if verifies {
+		if config.RootCAs, err = r.roots(d.stores, d.key(trustStoreName)); err != nil {
+			return TLS{}, err
 		}
-		config.RootCAs = roots
 	}
-	if d.keyStore != "" {
-		identity, err := keystore.Identity(d.keyStore, d.keyPassword, d.keyPassword)
-		if err != nil {
-			return TLS{}, r.entry(d.key(keyStoreName)).fail(err)
-		}
-		config.Certificates = []tls.Certificate{identity}
+	if config.Certificates, err = r.identity(d.stores, d.key(keyStoreName)); err != nil {
+		return TLS{}, err
 	}
 	if d.mode == tlsVerifyCA {
 		verifyOnlyChain(config)
