@@ -70,3 +70,15 @@ func (in *Instance) Remove(client meta.ClientID) error {
 		return in.save()
 	})
 }
+
+// pick returns a copy of a subscription.
+func (in *Instance) pick(client meta.ClientID) (picked subscription, err error) {
+	err = in.change(func() error {
+		s, err := in.theOne(client)
+		if err == nil {
+			picked = in.copies()[slices.Index(in.subscriptions, s)]
+		}
+		return err
+	})
+	return picked, err
+}

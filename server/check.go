@@ -127,7 +127,7 @@ func (c checker) broker(ctx context.Context, d *destination) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, checkTime)
 	defer cancel()
-	if broker, err := d.pump.Connect(ctx, func() error { return nil }); c.passes("broker", err) {
+	if broker, err := d.pump.Connect(ctx, standalone); c.passes("broker", err) {
 		broker.Close()
 		c.say("broker", Passed, "%s answers", d.settings.Mode)
 	}

@@ -5,12 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"sync"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/canal-server/canal-server/instance"
 	"github.com/canal-server/canal-server/instance/shared"
@@ -20,8 +16,6 @@ import (
 	"github.com/canal-server/canal-server/server/cluster"
 	"github.com/canal-server/canal-server/server/mq"
 )
-
-var errStateInUse = errors.New("another process is using its state")
 
 // destination keeps an instance open for as long as one version of its settings holds and, in a cluster, it leads.
 type destination struct {
@@ -60,7 +54,7 @@ var errStarting = errors.New("it is starting")
 
 func newDestination(settings *config.Instance, log *slog.Logger) (*destination, error) {
 	d := &destination{settings: settings, log: log}
-	d.publish(presence{absence: errStarting})
+	d.setPresence(presence{absence: errStarting})
 	_, _, err := instance.Compile(filterOptions(settings.Filter), settings.Joins)
 	if err == nil && settings.Mode != config.ModeTCP {
 		d.pump, err = newPump(settings.MQ, log)
@@ -78,7 +72,7 @@ func newDestination(settings *config.Instance, log *slog.Logger) (*destination, 
 // start runs the destination once its predecessor, if there is one, has let go of the state. Node is nil outside a cluster.
 func (d *destination) start(predecessor *destination, node *cluster.Node) {
 	d.running.Go(func() {
-		defer d.publish(presence{absence: instance.ErrClosed})
+		defer d.setPresence(presence{absence: instance.ErrClosed})
 		if predecessor != nil {
 			predecessor.running.Wait()
 		}
@@ -96,7 +90,7 @@ func (d *destination) start(predecessor *destination, node *cluster.Node) {
 			if d.ctx.Err() != nil {
 				return true
 			}
-			if d.publish(presence{absence: err}); err.Error() != reported {
+			if d.setPresence(presence{absence: err}); err.Error() != reported {
 				reported = err.Error()
 				d.log.Error("cannot start: " + reported)
 			}
@@ -121,26 +115,29 @@ func (d *destination) hold(candidacy *cluster.Candidacy) error {
 		defer lock.Close()
 	}
 	if candidacy == nil {
-		return d.serve(d.ctx, nil, func() error { return nil })
+		return d.serve(d.ctx, nil, standalone)
 	}
 	term, err := candidacy.Win(d.ctx, d.standBy)
 	if err != nil {
 		return err
 	}
 	defer term.Resign()
-	d.publish(presence{absence: errStarting})
+	d.setPresence(presence{absence: errStarting})
 	d.log.Info("this server is now active")
 	if err = d.serve(term.Context(), term, term.Check); err == nil && d.ctx.Err() == nil {
 		d.log.Warn("this server is no longer active: " + context.Cause(term.Context()).Error())
-		d.publish(presence{absence: cluster.ErrStandby})
+		d.setPresence(presence{absence: cluster.ErrStandby})
 	}
 	return err
 }
 
+// standalone is the lease outside a cluster, which never ends.
+func standalone() error { return nil }
+
 func (d *destination) standBy(why error) {
 	if p, _ := d.current(); fmt.Sprint(p.absence) != why.Error() {
 		d.log.Info("standing by: " + why.Error())
-		d.publish(presence{absence: why})
+		d.setPresence(presence{absence: why})
 	}
 }
 
@@ -163,7 +160,7 @@ func (d *destination) serveOnce(ctx context.Context, options *instance.Options, 
 	if d.pump == nil && !d.settings.Lazy || d.pump != nil && !d.pump.BrokerKeepsCursor {
 		in.Start()
 	}
-	d.publish(presence{Instance: in, lease: lease, publishes: d.settings.Mode != config.ModeTCP, reopen: func() {
+	d.setPresence(presence{Instance: in, lease: lease, publishes: d.settings.Mode != config.ModeTCP, reopen: func() {
 		end()
 		<-in.Context().Done()
 		d.await()
@@ -173,7 +170,7 @@ func (d *destination) serveOnce(ctx context.Context, options *instance.Options, 
 	}
 	<-ctx.Done()
 	// Until its clients' connections are closed, they are better left waiting than refused.
-	d.publish(presence{absence: errStarting})
+	d.setPresence(presence{absence: errStarting})
 	d.close(in, lease)
 	options.Loss = in.Loss()
 	return nil
@@ -189,21 +186,7 @@ func (d *destination) close(in *instance.Instance, lease func() error) {
 	}
 }
 
-func lockDir(dir string) (*flock.Flock, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("%w; set canal.file.data.dir to a directory that this user can write", err)
-	}
-	lock := flock.New(filepath.Join(dir, "lock"))
-	switch locked, err := lock.TryLock(); {
-	case err != nil:
-		return nil, fmt.Errorf("%w; set canal.file.data.dir to a directory that this user can write", err)
-	case !locked:
-		return nil, fmt.Errorf("%w in %s; stop that one, or give each its own canal.file.data.dir", errStateInUse, dir)
-	}
-	return lock, nil
-}
-
-func (d *destination) publish(p presence) {
+func (d *destination) setPresence(p presence) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	switch wasStarting, starting := errors.Is(d.presence.absence, errStarting), errors.Is(p.absence, errStarting); {

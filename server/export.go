@@ -23,7 +23,8 @@ func Export(ctx context.Context, cfg *config.Server, name string, engine export.
 	if err != nil {
 		return "", fmt.Errorf("destination %s: %w", name, err)
 	}
-	if d.Catalog, err = Catalog(ctx, settings); err != nil {
+	options := instanceOptions(settings, nil, slog.New(slog.DiscardHandler))
+	if d.Catalog, err = options.Catalog(ctx); err != nil {
 		return "", err
 	}
 	return engine.Write(d)
@@ -42,7 +43,7 @@ func exported(settings *config.Instance) (d export.Destination, err error) {
 	if err != nil {
 		return d, err
 	}
-	hasStatements := isMaxwell && !drop.DropDDL || mq.Format == "flat" && (!drop.DropDDL || !drop.DropDML || !drop.DropDCL)
+	hasStatements := isMaxwell && !drop.DropDDL || mq.Format == config.FormatFlat && (!drop.DropDDL || !drop.DropDML || !drop.DropDCL)
 	pump, err := newPump(mq, slog.New(slog.DiscardHandler))
 	return export.Destination{
 		Format: mq.Format, Joins: joins, CommitTime: mq.CommitTime, Types: mq.Types, Debezium: mq.Debezium, Registry: cmp.Or(mq.Registry.URLs...),

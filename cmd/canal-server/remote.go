@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -11,9 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/canal-server/canal-server/instance"
 	"github.com/canal-server/canal-server/internal/config"
 	"github.com/canal-server/canal-server/server"
 	"github.com/canal-server/canal-server/server/control"
+	"github.com/canal-server/canal-server/store/meta"
 )
 
 // remote is a destination of the running server.
@@ -79,9 +80,6 @@ func completeDestinations(confDir *string, few int) cobra.CompletionFunc {
 	}
 }
 
-func printJSON[T any](cmd *cobra.Command, value T) error {
-	out := json.NewEncoder(cmd.OutOrStdout())
-	out.SetIndent("", "  ")
-	out.SetEscapeHTML(false)
-	return out.Encode(value)
+func clientFlag(cmd *cobra.Command, usage string) *meta.ClientID {
+	return (*meta.ClientID)(cmd.Flags().Int16("client", int16(instance.AnyClient), usage))
 }

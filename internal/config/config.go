@@ -1,8 +1,8 @@
 // Package config reads a Canal conf directory.
 //
-// Every setting is one row of the table in settings.go. Both file formats, the
-// environment, conversion and the manual are driven by that table, so they
-// cannot disagree. A message names where a value came from, but never repeats
+// Every setting is one row of the table that settings.go puts together. Both file
+// formats, the environment, conversion and the manual are driven by that table, so
+// they cannot disagree. A message names where a value came from, but never repeats
 // one that could be a secret.
 package config
 

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"math"
+	"regexp"
 	"strings"
 
 	"github.com/canal-server/canal-server/protocol/debezium"
@@ -75,7 +77,7 @@ const (
 	keyCreateTopics     = "canal.mq.createTopics"
 	keyExactlyOnce      = "canal.mq.exactlyOnce"
 
-	formatFlat, formatProtobuf = "flat", "protobuf"
+	FormatFlat, formatProtobuf = "flat", "protobuf"
 )
 
 // The values of MQ.Format that have a record for each row.
@@ -133,7 +135,7 @@ func (d *draft) mqSettings() []setting {
 			doc: "Send a table's DDL to each partition that its rows can go to, not to partition 0.",
 		},
 		{
-			key: keyFormat, toml: "mq.format", value: choice(&mq.Format, formatFlat, formatProtobuf, FormatMaxwell, FormatAvro, FormatDebezium),
+			key: keyFormat, toml: "mq.format", value: choice(&mq.Format, FormatFlat, formatProtobuf, FormatMaxwell, FormatAvro, FormatDebezium),
 			doc: "`flat`, `protobuf`, [`maxwell`](maxwell.md), [`avro` or `debezium-json`](formats.md). It overrides the next setting.",
 		},
 		{
@@ -249,7 +251,7 @@ func (r *resolver) finishMQ() (err error) {
 	mq := &in.MQ
 	mq.Partitions = max(mq.Partitions, 1)
 	if mq.Format == "" {
-		mq.Format = map[bool]string{true: formatFlat, false: formatProtobuf}[r.flat]
+		mq.Format = map[bool]string{true: FormatFlat, false: formatProtobuf}[r.flat]
 	}
 	// In Canal only unrouted packets can hold these, and there they are dropped unless the setting is written.
 	if mq.Format != formatProtobuf || mq.DynamicTopic != "" || mq.PartitionHash != "" || r.entry(keyTransactionEntry).text == "" {
@@ -306,3 +308,7 @@ func (r *resolver) finishKafka() error {
 	mq.Kafka.CursorTopic = "_" + illegalInTopic.ReplaceAllStringFunc(mq.Kafka.TransactionalID, hexOf) + ".cursor"
 	return r.finishKafkaSecurity()
 }
+
+var illegalInTopic = regexp.MustCompile(`[^\w.-]`)
+
+func hexOf(text string) string { return fmt.Sprintf("%x", text) }

@@ -77,7 +77,11 @@ const (
 
 // settings returns the table, with each row's parser aimed at a field of d.
 func (d *draft) settings() []setting {
-	return slices.Concat(d.coreSettings(), d.tlsSettings(&d.tls, "master", "source"), d.portTLSSettings(), d.standbySettings(), d.subscriptionSettings(), d.joinSettings(), d.pollSettings(), d.clusterSettings(), d.mqSettings(), d.maxwellSettings(), d.recordSettings(), d.debeziumSettings(), d.kafkaSecuritySettings(), d.brokerSettings())
+	return slices.Concat(
+		d.coreSettings(), d.tlsSettings(&d.tls, "master", "source"), d.portTLSSettings(), d.standbySettings(),
+		d.subscriptionSettings(), d.joinSettings(), d.pollSettings(), d.clusterSettings(),
+		d.mqSettings(), d.maxwellSettings(), d.recordSettings(), d.debeziumSettings(), d.kafkaSecuritySettings(), d.brokerSettings(),
+	)
 }
 
 func (d *draft) coreSettings() []setting {
