@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/instance/snapshot"
 	"github.com/canal-server/canal-server/instance/source"
 	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/internal/regex"
 	"github.com/canal-server/canal-server/store/meta"
 )
 
@@ -77,7 +77,7 @@ func (in *Instance) Snapshot(ctx context.Context, request change.SnapshotRequest
 
 func (in *Instance) planSnapshot(ctx context.Context, server *source.Server, request change.SnapshotRequest) (served []*subscription, plan SnapshotPlan, err error) {
 	plan.ID = time.Now().UnixMicro()
-	unmatched := filter.Split(request.Tables)
+	unmatched := regex.Split(request.Tables)
 	for i, s := range in.copies() {
 		if progress := s.record.Cursor.Snapshot; progress != nil {
 			plan.ID = max(plan.ID, progress.Request+1)
@@ -102,7 +102,7 @@ func (in *Instance) planSnapshot(ctx context.Context, server *source.Server, req
 			return nil, plan, err
 		}
 		for _, table := range tables {
-			unmatched = slices.DeleteFunc(unmatched, func(pattern string) bool { return filter.Matches(pattern, table.String()) })
+			unmatched = slices.DeleteFunc(unmatched, func(pattern string) bool { return regex.Matches(pattern, table.String()) })
 		}
 		served, plan.Tables, plan.Rows = append(served, in.subscriptions[i]), max(plan.Tables, len(tables)), max(plan.Rows, rows)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/canal-server/canal-server/instance/source"
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/internal/config"
+	"github.com/canal-server/canal-server/internal/regex"
 	"github.com/canal-server/canal-server/store/meta"
 )
 
@@ -192,8 +193,8 @@ func (c checker) filters(ctx context.Context, server *source.Server, options fil
 		}
 	}
 	c.say("filter", Passed, "%d of the %d tables that the account can see are delivered", delivered, len(tables))
-	for _, pattern := range append(filter.Split(options.Tables), passing.RowPatterns()...) {
-		if !slices.ContainsFunc(names, func(name string) bool { return filter.Matches(pattern, name) }) {
+	for _, pattern := range append(regex.Split(options.Tables), passing.RowPatterns()...) {
+		if !slices.ContainsFunc(names, func(name string) bool { return regex.Matches(pattern, name) }) {
 			c.say("filter", Warning, "%s matches no table; in a properties file write each backslash twice, and GRANT SELECT on the tables", pattern)
 		}
 	}

@@ -17,10 +17,10 @@ import (
 
 	"github.com/canal-server/canal-server/instance"
 	"github.com/canal-server/canal-server/instance/binlog"
-	"github.com/canal-server/canal-server/instance/filter"
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/internal/config"
 	"github.com/canal-server/canal-server/internal/logs"
+	"github.com/canal-server/canal-server/internal/regex"
 	"github.com/canal-server/canal-server/protocol/flat"
 	"github.com/canal-server/canal-server/protocol/text"
 	"github.com/canal-server/canal-server/server"
@@ -100,7 +100,7 @@ func (o *tailOptions) run(ctx context.Context, cmd *cobra.Command, confDir strin
 	case !o.fromFiles && (len(args) > 1 || o.definitions != ""):
 		return errors.New("name one destination, or give --file to read files")
 	}
-	log, tables := logs.New(cmd.ErrOrStderr(), slog.LevelWarn), tablePatterns(filter.Split(o.filter))
+	log, tables := logs.New(cmd.ErrOrStderr(), slog.LevelWarn), tablePatterns(regex.Split(o.filter))
 	if o.fromFiles {
 		files := instance.Archived{Paths: args, Tables: tables, Content: binlog.Content{Zone: time.Local}, Log: log}
 		if o.definitions != "" {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/internal/condition"
+	"github.com/canal-server/canal-server/internal/regex"
 )
 
 // Options are the lists as Canal's settings write them.
@@ -29,11 +30,11 @@ type Options struct {
 
 // Filter is immutable.
 type Filter struct {
-	allowed, blocked, client     *Patterns
+	allowed, blocked, client     *regex.Patterns
 	allowedFields, blockedFields fieldLists
 	strict                       bool
 	rules                        []rule
-	blockedColumns               *Patterns
+	blockedColumns               *regex.Patterns
 	where                        perTable[*condition.Condition]
 	changed                      perTable[[]string]
 	joined                       []change.TableName
@@ -42,10 +43,10 @@ type Filter struct {
 // New compiles the configured lists.
 func New(options Options) (f *Filter, err error) {
 	f = &Filter{strict: options.Strict, joined: options.Joined}
-	if f.allowed, err = Compile(options.Tables); err != nil {
+	if f.allowed, err = regex.Compile(options.Tables); err != nil {
 		return nil, fmt.Errorf("canal.instance.filter.regex: %w", err)
 	}
-	if f.blocked, err = Compile(options.BlockedTables); err != nil {
+	if f.blocked, err = regex.Compile(options.BlockedTables); err != nil {
 		return nil, fmt.Errorf("canal.instance.filter.black.regex: %w", err)
 	}
 	if f.allowedFields, err = parseFieldLists(options.Fields); err != nil {
@@ -71,7 +72,7 @@ func New(options Options) (f *Filter, err error) {
 
 // WithClient returns the filter of a client that subscribed with a list of its own.
 func (f Filter) WithClient(list string) (_ *Filter, err error) {
-	f.client, err = Compile(list)
+	f.client, err = regex.Compile(list)
 	return &f, err
 }
 
@@ -121,9 +122,9 @@ func (f *Filter) Shows(t *change.Table) bool {
 // shown is kept with a table, which only one reader, and so one filter, ever has.
 type shown struct{ passes bool }
 
-func (f *Filter) judge(schema, table string, allowed, client *Patterns) (Verdict, error) {
+func (f *Filter) judge(schema, table string, allowed, client *regex.Patterns) (Verdict, error) {
 	ruling, failure := f.rule(schema, table)
-	matches := func(p *Patterns, ifEmpty bool) bool {
+	matches := func(p *regex.Patterns, ifEmpty bool) bool {
 		found, err := p.Match(schema + "." + table)
 		if err != nil {
 			failure = change.Haltf("%w", err)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/internal/regex"
 )
 
 // perTable is a setting whose items each give something to the tables that match a pattern.
@@ -15,7 +16,7 @@ type perTable[T any] []tableItem[T]
 
 type tableItem[T any] struct {
 	pattern string
-	tables  *Patterns
+	tables  *regex.Patterns
 	value   T
 }
 
@@ -33,7 +34,7 @@ func parsePerTable[T any](text, form string, parse func(string) (T, error)) (ite
 			return nil, fmt.Errorf("cannot read %q; write each item as schema.table: %s", text, form)
 		}
 		item := tableItem[T]{pattern: head[1]}
-		if item.tables, err = CompileOne(item.pattern); err != nil {
+		if item.tables, err = regex.CompileOne(item.pattern); err != nil {
 			return nil, err
 		}
 		var value string

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/internal/regex"
 	"github.com/canal-server/canal-server/protocol/maxwell"
 )
 
@@ -15,7 +16,7 @@ import (
 type rule struct {
 	includes, final bool
 	// A nil pattern matches anything.
-	schema, table, value *Patterns
+	schema, table, value *regex.Patterns
 	// column is empty for a rule about whole tables.
 	column      string
 	matchesNull bool
@@ -60,18 +61,18 @@ func unquoted(term string) string {
 }
 
 // compileTerm leaves a quoted name unescaped, as Maxwell does.
-func compileTerm(term string) (*Patterns, error) {
+func compileTerm(term string) (*regex.Patterns, error) {
 	switch {
 	case term == "" || term == "*":
 		return nil, nil
 	case term[0] == '/':
-		return compileExact(unquoted(term))
+		return regex.CompileExact(unquoted(term))
 	}
-	return compileExact("^" + unquoted(term) + "$")
+	return regex.CompileExact("^" + unquoted(term) + "$")
 }
 
 // parseColumnNames reads a list of names and /expressions/, each of which must match a whole name.
-func parseColumnNames(text string) (*Patterns, error) {
+func parseColumnNames(text string) (*regex.Patterns, error) {
 	var pieces []string
 	for _, item := range columnSyntax.FindAllString(text, -1) {
 		if item = strings.TrimSpace(item); len(item) > 1 && item[0] == '/' && strings.HasSuffix(item, "/") {
@@ -83,12 +84,7 @@ func parseColumnNames(text string) (*Patterns, error) {
 	if pieces == nil {
 		return nil, nil
 	}
-	return compileExact(`\A(?:` + strings.Join(pieces, "|") + `)\z`)
-}
-
-func (p *Patterns) admits(text string) (bool, error) {
-	found, err := p.Match(text)
-	return found || p == nil, err
+	return regex.CompileExact(`\A(?:` + strings.Join(pieces, "|") + `)\z`)
 }
 
 // ruling is what the rules say of one table: whether its rows start included, and the rules that test them.
@@ -105,8 +101,8 @@ func (r ruling) passesSome() bool {
 func (f *Filter) rule(schema, table string) (ruling, error) {
 	result := ruling{included: true}
 	for _, r := range f.rules {
-		inSchema, schemaErr := r.schema.admits(schema)
-		isTable, tableErr := r.table.admits(table)
+		inSchema, schemaErr := r.schema.Admits(schema)
+		isTable, tableErr := r.table.Admits(table)
 		switch err := errors.Join(schemaErr, tableErr); {
 		case err != nil:
 			return ruling{}, change.Haltf("%w", err)
@@ -157,8 +153,8 @@ func (t *ruleTest) passes(row *change.RowReader) (bool, error) {
 		}
 		matches := test.matchesNull
 		if !isNull {
-			if matches, err = test.value.admits(string(text)); err != nil {
-				return false, fmt.Errorf("the rule on column %s takes over %s; simplify its nested repetitions", test.column, matchTimeout)
+			if matches, err = test.value.Admits(string(text)); err != nil {
+				return false, fmt.Errorf("the rule on column %s takes over %s; simplify its nested repetitions", test.column, regex.MatchTimeout)
 			}
 		}
 		if matches {

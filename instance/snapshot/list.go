@@ -10,11 +10,12 @@ import (
 	"github.com/canal-server/canal-server/instance/schema/live"
 	"github.com/canal-server/canal-server/instance/schema/model"
 	"github.com/canal-server/canal-server/instance/source"
+	"github.com/canal-server/canal-server/internal/regex"
 )
 
 // Tables lists those that match a request's patterns and pass a filter.
 func Tables(ctx context.Context, server *source.Server, patterns string, passing *filter.Filter) (tables []model.Name, err error) {
-	wanted, err := filter.Compile(patterns)
+	wanted, err := regex.Compile(patterns)
 	if err != nil {
 		return nil, err
 	}

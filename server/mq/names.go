@@ -3,13 +3,13 @@ package mq
 import (
 	"strings"
 
-	"github.com/canal-server/canal-server/instance/filter"
+	"github.com/canal-server/canal-server/internal/regex"
 )
 
 // A namePattern is the matching part of a routing rule: a name, or a regular expression. Both ignore case.
 type namePattern struct {
 	text       string
-	expression *filter.Patterns // nil for a name
+	expression *regex.Patterns // nil for a name
 }
 
 // splitRules cuts at every comma and semicolon, even inside an expression, because Canal does.
@@ -20,7 +20,7 @@ func splitRules(list string) []string {
 func compileName(text string) (p namePattern, err error) {
 	p.text = text
 	if strings.ContainsAny(text, `*?+|(){}[]\$^`) {
-		p.expression, err = filter.CompileOne(text)
+		p.expression, err = regex.CompileOne(text)
 	}
 	return p, err
 }

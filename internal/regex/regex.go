@@ -1,4 +1,5 @@
-package filter
+// Package regex matches names against the expressions of filters and routing rules.
+package regex
 
 import (
 	"fmt"
@@ -8,8 +9,8 @@ import (
 	"github.com/dlclark/regexp2/v2"
 )
 
-// matchTimeout stops an expression that backtracks without end.
-const matchTimeout = time.Second
+// MatchTimeout stops an expression that backtracks without end.
+const MatchTimeout = time.Second
 
 // Patterns is a list of expressions in Canal's dialect: Perl's, ignoring case, each matching a whole name.
 // Go's own engine lacks the look-ahead that Canal's users write. A nil Patterns is an empty list.
@@ -28,20 +29,20 @@ func compile(pieces []string) (*Patterns, error) {
 		return nil, nil
 	}
 	for _, piece := range pieces {
-		if _, err := compileExact(piece); err != nil {
+		if _, err := CompileExact(piece); err != nil {
 			return nil, err
 		}
 	}
-	return compileExact(`(?is)\A(?:(?:` + strings.Join(pieces, `)|(?:`) + `))\z`)
+	return CompileExact(`(?is)\A(?:(?:` + strings.Join(pieces, `)|(?:`) + `))\z`)
 }
 
-// compileExact reads an expression that minds case, and may match any part of a name.
-func compileExact(text string) (*Patterns, error) {
+// CompileExact reads an expression that minds case, and may match any part of a name.
+func CompileExact(text string) (*Patterns, error) {
 	expression, err := regexp2.Compile(text, regexp2.OptionMaxBacktrackingStackSize(100_000+10*len(text))) // each name in a list takes room
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a regular expression: %w", text, err)
 	}
-	expression.MatchTimeout = matchTimeout
+	expression.MatchTimeout = MatchTimeout
 	return &Patterns{expression}, nil
 }
 
@@ -59,7 +60,7 @@ func (p *Patterns) Match(name string) (bool, error) {
 	}
 	matches, err := p.expression.MatchString(name)
 	if err != nil {
-		return false, fmt.Errorf("matching %s against a table filter took over %s; simplify its nested repetitions", name, matchTimeout)
+		return false, fmt.Errorf("matching %s against a table filter took over %s; simplify its nested repetitions", name, MatchTimeout)
 	}
 	return matches, nil
 }
@@ -89,4 +90,10 @@ func Split(list string) (pieces []string) {
 	}
 	cut(len(list))
 	return pieces
+}
+
+// Admits is Match, except that an empty list matches anything.
+func (p *Patterns) Admits(text string) (bool, error) {
+	found, err := p.Match(text)
+	return found || p == nil, err
 }
