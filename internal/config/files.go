@@ -67,16 +67,21 @@ func parseLayer(file string, content []byte) (*layer, error) {
 var (
 	trailingComment = regexp.MustCompile(`(^|[\s\p{Z}])[#＃].*`)
 	quoted          = regexp.MustCompile(`^(".*"|'.*')$`)
+	lineKey         = regexp.MustCompile(`^[\w.]+`)
+	commentRunsOn   = regexp.MustCompile(`^[^']*('[^']*'[^']*)*(--|#).*\\$`)
 	errorLine       = regexp.MustCompile(`Line \d+`)
 )
 
 func (l *layer) readProperties(text string) error {
-	var lines []byte
-	for line := range strings.SplitSeq(text, "\n") {
-		lines = append(append(lines, strings.TrimLeftFunc(line, isBlank)...), '\n')
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimLeftFunc(line, isBlank)
+	}
+	if err := l.checkLostItems(lines); err != nil {
+		return err
 	}
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
-	props, err := loader.LoadBytes(lines)
+	props, err := loader.LoadBytes([]byte(strings.Join(lines, "\n") + "\n"))
 	if err != nil {
 		// The library's message may quote a value.
 		return fmt.Errorf(`%s: near %s: a key is missing, or \u is not followed by four hexadecimal digits; write key = value, and \\ for a backslash`,
@@ -86,6 +91,25 @@ func (l *layer) readProperties(text string) error {
 		text, _ := props.Get(name)
 		if err := l.putProperty(trim(name), trim(text)); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// checkLostItems finds what Java's syntax would drop without a word.
+func (l *layer) checkLostItems(lines []string) error {
+	written := map[string]bool{}
+	var s setting
+	for i, line := range lines {
+		if i == 0 || !s.value.sql || !strings.HasSuffix(lines[i-1], `\`) {
+			s, _ = settingByKey(lineKey.FindString(line))
+			if s.value.once && written[s.key] {
+				return fmt.Errorf("%s: %s: set twice, so the first would be ignored; put all of its items in one value", l.origin, s.key)
+			}
+			written[s.key] = true
+		}
+		if s.value.sql && commentRunsOn.MatchString(line) && !strings.HasSuffix(line, `\n\`) {
+			return fmt.Errorf("%s: %s: the comment in line %d would hide the lines that are joined to it; remove it", l.origin, s.key, i+1)
 		}
 	}
 	return nil
@@ -154,7 +178,11 @@ func (l *layer) putTOML(name string, node any) error {
 	if !known {
 		s, known = settingByKey(key)
 	}
-	text, ok := tomlText(node)
+	separator := ","
+	if s.value.sql {
+		separator = "\n;" // an item may end in a comment
+	}
+	text, ok := tomlText(node, separator)
 	if _, isString := node.(string); known && (!ok || s.value.secret && !isString) {
 		return entry{origin: l.origin, name: name}.fail(errors.New("this type of value does not fit; put text in 'single quotes', and write numbers without a fraction"))
 	}
@@ -169,7 +197,7 @@ func (l *layer) putTOML(name string, node any) error {
 }
 
 // tomlText spells a TOML value as a properties file would.
-func tomlText(node any) (string, bool) {
+func tomlText(node any, separator string) (string, bool) {
 	switch v := node.(type) {
 	case string:
 		return v, true
@@ -181,11 +209,11 @@ func tomlText(node any) (string, bool) {
 		items := make([]string, len(v))
 		for i, item := range v {
 			var ok bool
-			if items[i], ok = tomlText(item); !ok {
+			if items[i], ok = tomlText(item, separator); !ok {
 				return "", false
 			}
 		}
-		return strings.Join(items, ","), true
+		return strings.Join(items, separator), true
 	}
 	return "", false
 }

@@ -6,7 +6,7 @@ const keyJoins = "canal.instance.joins"
 
 func (d *draft) joinSettings() []setting {
 	return []setting{{
-		key: keyJoins, toml: "joins", value: verbatim(&d.instance.Joins),
+		key: keyJoins, toml: "joins", value: sqlItems(text(&d.instance.Joins)),
 		doc: "[Windowed joins](joins.md), as ksqlDB's `CREATE STREAM ... AS SELECT` statements.",
 	}}
 }

@@ -127,6 +127,21 @@ func (l *layer) unknownKeys(placeholders map[string]bool, destinations []string)
 	return warnings
 }
 
+// checkLineBreaks refuses SQL that runs on without a backslash, as its first line alone may be valid and let more rows pass.
+func (l *layer) checkLineBreaks(placeholders map[string]bool) error {
+	for i := 1; i < len(l.keys) && !l.inTOML; i++ {
+		key, above := l.keys[i], l.entries[l.keys[i-1]]
+		_, known := settingByKey(key)
+		if known || isUnneeded(key) || placeholders[key] || strings.HasPrefix(key, "canal.") {
+			continue
+		}
+		if s, _ := settingByKey(l.keys[i-1]); s.value.sql {
+			return above.fail(errors.New(`the line after it is not a setting; to go on over several lines, end each but the last with \`))
+		}
+	}
+	return nil
+}
+
 // overrideLayers returns what beats the files: -D options in JAVA_OPTS, then the environment.
 func overrideLayers(environ []string) ([]*layer, error) {
 	env, envErr := externalLayer("the environment", environ)

@@ -113,13 +113,14 @@ func (s *Server) resolveInstance(name string, named *subscription) (*Instance, e
 	builtIn := newLayer("built in")
 	builtIn.put(instancePrefix+"destination", "destination", r.instance.Name)
 	r.layers = slices.Insert(r.layers, 0, builtIn)
-	if err := r.resolve(false); err != nil {
+	placeholders := r.layers.placeholders()
+	if err := cmp.Or(r.home.checkLineBreaks(placeholders), serverFile.checkLineBreaks(placeholders), r.resolve(false)); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(r.checkSubscriptions(), r.checkJoins(), r.finishPoll(), r.finishInstance()); err != nil {
 		return nil, err
 	}
-	r.instance.Warnings = slices.Concat(r.home.warnings, r.home.unknownKeys(r.layers.placeholders(), nil), r.warnings)
+	r.instance.Warnings = slices.Concat(r.home.warnings, r.home.unknownKeys(placeholders, nil), r.warnings)
 	return &r.instance, nil
 }
 

@@ -41,23 +41,21 @@ type pollDraft struct {
 type polledColumn struct{ table, column string }
 
 func (d *draft) pollSettings() []setting {
-	queries := parsed(&d.poll.queries, parsePolledQueries)
-	queries.verbatim = true
 	return []setting{
 		{
-			key: keyPollTables, toml: "poll.tables", value: list(&d.poll.tables, parsePolledName),
+			key: keyPollTables, toml: "poll.tables", value: once(list(&d.poll.tables, parsePolledName)),
 			doc: "Tables and views to [poll](polling.md) in place of reading the binlog, each as `schema.table`.",
 		},
 		{
-			key: keyPollQueries, toml: "poll.queries", value: queries,
+			key: keyPollQueries, toml: "poll.queries", value: sqlItems(parsed(&d.poll.queries, parsePolledQueries)),
 			doc: "Queries to poll, as `schema.name: SELECT ...`, separated by semicolons.",
 		},
 		{
-			key: keyPollIncrementing, toml: "poll.incrementing_column", value: list(&d.poll.incrementing, parsePolledColumn),
+			key: keyPollIncrementing, toml: "poll.incrementing_column", value: once(list(&d.poll.incrementing, parsePolledColumn)),
 			doc: "Integer column that rises with each new row, as `column` for all and `schema.table:column` for one. By default a table's AUTO_INCREMENT column.",
 		},
 		{
-			key: keyPollTimestamp, toml: "poll.timestamp_column", value: list(&d.poll.timestamp, parsePolledColumn),
+			key: keyPollTimestamp, toml: "poll.timestamp_column", value: once(list(&d.poll.timestamp, parsePolledColumn)),
 			doc: "Column that holds when a row was last written, in the same form. With it, updates are seen too.",
 		},
 		{
@@ -73,8 +71,8 @@ func (d *draft) pollSettings() []setting {
 
 func parsePolledName(text string) (PolledTable, error) {
 	schema, table, _ := strings.Cut(text, ".")
-	if schema == "" || table == "" || strings.ContainsAny(text, "*\\`") {
-		return PolledTable{}, errors.New("write the name as schema.table, without quotes or patterns")
+	if schema == "" || table == "" || strings.ContainsAny(text, "*\\`'\";") {
+		return PolledTable{}, errors.New("write the name as schema.table, without quotes or patterns, and put commas between names")
 	}
 	return PolledTable{Schema: schema, Table: table}, nil
 }

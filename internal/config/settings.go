@@ -249,19 +249,19 @@ func (d *draft) coreSettings() []setting {
 			doc: "Columns never to deliver.",
 		},
 		{
-			key: "canal.instance.filter.black.columns", toml: "filter.blocked_columns", value: text(&filter.BlockedColumns),
+			key: "canal.instance.filter.black.columns", toml: "filter.blocked_columns", value: once(text(&filter.BlockedColumns)),
 			doc: "Columns never to deliver, in any table: names or `/expressions/`, separated by commas.",
 		},
 		{
-			key: "canal.instance.filter.where", toml: "filter.where", value: verbatim(&filter.Where),
+			key: "canal.instance.filter.where", toml: "filter.where", value: sqlItems(text(&filter.Where)),
 			doc: "[Rows to deliver](filters.md), as `schema.table: condition`, separated by semicolons.",
 		},
 		{
-			key: "canal.instance.filter.changed", toml: "filter.changed", value: text(&filter.Changed),
+			key: "canal.instance.filter.changed", toml: "filter.changed", value: once(text(&filter.Changed)),
 			doc: "Drop updates that change none of these columns, as `schema.table:a/b`, separated by commas.",
 		},
 		{
-			key: "canal.instance.filter.rules", toml: "filter.rules", value: verbatim(&filter.Rules),
+			key: "canal.instance.filter.rules", toml: "filter.rules", value: once(verbatim(&filter.Rules)),
 			doc: "A further filter of tables and rows, in [Maxwell's syntax](maxwell.md#filters).",
 		},
 		{

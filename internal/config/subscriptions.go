@@ -22,12 +22,12 @@ var subscriptionName = regexp.MustCompile(`^[\w-]{1,64}$`)
 func (d *draft) subscriptionSettings() []setting {
 	return []setting{{
 		key: keySubscriptions, toml: "subscriptions",
-		value: list(&d.instance.Subscriptions, func(name string) (string, error) {
+		value: once(list(&d.instance.Subscriptions, func(name string) (string, error) {
 			if !subscriptionName.MatchString(name) {
 				return "", errors.New("write names such as billing,audit: letters, digits, _ and -, without the destination's own")
 			}
 			return name, nil
-		}),
+		})),
 		doc: "Names of [further consumers](subscriptions.md), each with its own cursor.",
 	}}
 }

@@ -19,6 +19,10 @@ type value struct {
 	secret bool
 	// verbatim values may hold anything, so nothing in them is taken for a comment or a slip.
 	verbatim bool
+	// sql values hold items that are separated by semicolons, and that people spread over several lines.
+	sql bool
+	// once is set where a second line would be meant to add to the first. Canal's own keys take the last, as in Java.
+	once bool
 	// emptyCounts is set when empty text is a value, not a request for the default.
 	emptyCounts bool
 	// variables are names that look like placeholders, but are left in the text.
@@ -40,6 +44,16 @@ func verbatim(field *string) value {
 	v := text(field)
 	v.verbatim = true
 	return v
+}
+
+func once(v value) value {
+	v.once = true
+	return v
+}
+
+func sqlItems(v value) value {
+	v.verbatim, v.sql = true, true
+	return once(v)
 }
 
 func password(field *string) value {
