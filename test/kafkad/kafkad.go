@@ -34,12 +34,12 @@ type Options struct {
 
 // Broker is one broker, which is also its own controller.
 type Broker struct {
+	child.Service
 	Addr  string            // of the plain listener
 	Addrs map[string]string // by protocol
 
 	java    []string
 	scratch string
-	process *child.Process // nil while stopped
 }
 
 // Start returns a broker that accepts requests. ctx bounds only its installation;
@@ -72,12 +72,10 @@ func ForTest(tb testing.TB, opts Options) *Broker {
 	tb.Helper()
 	b, err := Start(tb.Context(), opts)
 	maven.Require(tb, err)
+	child.CloseAfter(tb, b)
 	tb.Cleanup(func() {
 		if tb.Failed() {
 			tb.Logf("broker log:\n%.5000s", b.log())
-		}
-		if err := b.Close(); err != nil {
-			tb.Error(err)
 		}
 	})
 	return b
@@ -130,16 +128,9 @@ func (b *Broker) format() error {
 }
 
 // Restart starts the broker again with the same data and ports, killing it first if it runs.
-func (b *Broker) Restart() (err error) {
+func (b *Broker) Restart() error {
 	b.Kill()
-	if b.process, err = child.Start(b.command("kafka.Kafka", b.properties()), b.logPath()); err != nil {
-		return err
-	}
-	if err := b.process.Await(b.ready); err != nil {
-		b.Kill()
-		return fmt.Errorf("%w\n%s", err, b.log())
-	}
-	return nil
+	return b.Launch(b.command("kafka.Kafka", b.properties()), b.logPath(), b.ready)
 }
 
 func (b *Broker) ready() error {
@@ -155,17 +146,6 @@ func (b *Broker) ready() error {
 		err = errors.New("the broker has not joined its cluster")
 	}
 	return err
-}
-
-// Pid identifies the running broker's process.
-func (b *Broker) Pid() int { return b.process.Pid() }
-
-// Kill ends the broker as a crash would.
-func (b *Broker) Kill() {
-	if b.process != nil {
-		b.process.Kill()
-		b.process = nil
-	}
 }
 
 // Close kills the broker and removes its scratch directory.

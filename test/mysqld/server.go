@@ -30,6 +30,7 @@ type Options struct {
 
 // Server is one database server. Its root account has no password.
 type Server struct {
+	child.Service
 	Addr    string // 127.0.0.1:port
 	Version Version
 
@@ -38,7 +39,6 @@ type Server struct {
 	port     int
 	scratch  string
 	dataDir  string
-	process  *child.Process // nil while stopped
 }
 
 // Start returns a server that accepts connections. ctx bounds only its
@@ -78,11 +78,7 @@ func ForTest(tb testing.TB, opts Options) *Server {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	tb.Cleanup(func() {
-		if err := s.Close(); err != nil {
-			tb.Error(err)
-		}
-	})
+	child.CloseAfter(tb, s)
 	return s
 }
 
@@ -109,44 +105,17 @@ func (s *Server) DataDir() string { return s.dataDir }
 
 func (s *Server) socket() string { return filepath.Join(s.scratch, "socket") }
 
-func (s *Server) launch() (err error) {
-	logPath := filepath.Join(s.scratch, "log")
+func (s *Server) launch() error {
 	cmd := s.programs.command(context.Background(), s.programs.server, s.allFlags()...)
 	cmd.Env = append(cmd.Env, "TZ=UTC")
-	if s.process, err = child.Start(cmd, logPath); err != nil {
-		return err
-	}
 	// Unlike the port, the socket file cannot belong to someone else's server.
-	err = s.process.Await(func() error {
+	return s.Launch(cmd, filepath.Join(s.scratch, "log"), func() error {
 		conn, err := connect(s.socket())
 		if err != nil {
 			return err
 		}
 		return conn.Quit()
 	})
-	if err != nil {
-		s.Kill()
-		log, _ := os.ReadFile(logPath)
-		return fmt.Errorf("%w\n%s", err, log)
-	}
-	return nil
-}
-
-// Stop shuts the server down cleanly.
-func (s *Server) Stop() error {
-	if s.process == nil {
-		return nil
-	}
-	defer func() { s.process = nil }()
-	return s.process.Stop()
-}
-
-// Kill ends the server as a crash would.
-func (s *Server) Kill() {
-	if s.process != nil {
-		s.process.Kill()
-		s.process = nil
-	}
 }
 
 // Restart starts the server again with the same data and port, stopping it first if it runs.

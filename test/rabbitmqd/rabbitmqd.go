@@ -30,12 +30,12 @@ var ErrUnavailable = errors.New("the package rabbitmq-server is not installed")
 
 // Broker is one node.
 type Broker struct {
+	child.Service
 	Addr string
 
 	scratch string
 	environ []string
-	mapper  *child.Process
-	process *child.Process // nil while stopped
+	mapper  child.Service
 }
 
 // Start returns a node that accepts logins, and runs until Close. Settings are lines of rabbitmq.conf.
@@ -61,7 +61,7 @@ func Start(settings ...string) (*Broker, error) {
 	}
 	settings = append([]string{"listeners.tcp.1=" + b.Addr, "default_user=" + User, "default_pass=" + Password, "log.console.level=warning"}, settings...)
 	if err = os.WriteFile(b.path("rabbitmq.conf"), []byte(strings.Join(settings, "\n")+"\n"), 0o600); err == nil {
-		b.mapper, err = b.run("epmd")
+		err = b.mapper.Spawn(b.command("epmd"), b.path("log"))
 	}
 	if err == nil {
 		err = b.Restart()
@@ -81,58 +81,36 @@ func ForTest(tb testing.TB, settings ...string) *Broker {
 	} else if err != nil {
 		tb.Fatal(err)
 	}
-	tb.Cleanup(func() {
-		if err := b.Close(); err != nil {
-			tb.Error(err)
-		}
-	})
+	child.CloseAfter(tb, b)
 	return b
 }
 
 func (b *Broker) path(name string) string { return filepath.Join(b.scratch, name) }
 
-func (b *Broker) run(program string) (*child.Process, error) {
+func (b *Broker) command(program string) *exec.Cmd {
 	command := exec.Command(program)
 	command.Env, command.Dir = b.environ, b.scratch
-	return child.Start(command, b.path("log"))
+	return command
 }
 
 // URI has the login in it.
 func (b *Broker) URI() string { return "amqp://" + User + ":" + Password + "@" + b.Addr }
 
 // Restart starts the node again with the same data and ports, killing it first if it runs.
-func (b *Broker) Restart() (err error) {
+func (b *Broker) Restart() error {
 	b.Kill()
-	if b.process, err = b.run(script); err != nil {
-		return err
-	}
-	err = b.process.Await(func() error {
+	return b.Launch(b.command(script), b.path("log"), func() error {
 		conn, err := amqp.Dial(b.URI())
 		if err != nil {
 			return err
 		}
 		return conn.Close()
 	})
-	if err != nil {
-		b.Kill()
-		log, _ := os.ReadFile(b.path("log")) // only to explain
-		return fmt.Errorf("%w\n%s", err, log)
-	}
-	return nil
-}
-
-// Kill ends the node as a crash would.
-func (b *Broker) Kill() {
-	if b.process != nil {
-		b.process.Kill()
-		b.process = nil
-	}
 }
 
 // Close kills the node and its port mapper, and removes the scratch directory.
 func (b *Broker) Close() error {
-	if b.Kill(); b.mapper != nil {
-		b.mapper.Kill()
-	}
+	b.Kill()
+	b.mapper.Kill()
 	return os.RemoveAll(b.scratch)
 }

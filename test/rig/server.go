@@ -40,13 +40,13 @@ func Example(db *mysqld.Server, settings ...string) Options {
 
 // Server is a conf directory and, while it runs, the process that serves it.
 type Server struct {
+	child.Service
 	Addr        string // of Canal's TCP protocol
 	MetricsAddr string
 	ConfDir     string
 
 	command []string
 	home    string
-	process *child.Process // nil while stopped
 }
 
 // New writes the conf directory but starts nothing.
@@ -94,12 +94,10 @@ func ForTest(tb testing.TB, opts Options) *Server {
 	if err != nil {
 		tb.Fatal(err)
 	}
+	child.CloseAfter(tb, s)
 	tb.Cleanup(func() {
 		if tb.Failed() {
 			tb.Logf("server log:\n%s", s.Log())
-		}
-		if err := s.Close(); err != nil {
-			tb.Error(err)
 		}
 	})
 	if err = s.Start(); err == nil {
@@ -129,14 +127,14 @@ func writeLines(path string, lines []string) error {
 }
 
 // Start runs the server, in UTC, and returns once its port accepts connections or it is running without one.
-func (s *Server) Start() (err error) {
+func (s *Server) Start() error {
 	cmd := exec.Command(s.command[0], slices.Concat(s.command[1:], []string{s.ConfDir})...)
 	cmd.Env = append(os.Environ(), "TZ=UTC")
 	earlier := len(s.Log())
-	if s.process, err = child.Start(cmd, s.logPath()); err != nil {
+	if err := s.Spawn(cmd, s.logPath()); err != nil {
 		return err
 	}
-	return s.process.Await(func() error {
+	return s.Await(func() error {
 		conn, err := net.Dial("tcp", s.Addr)
 		if err == nil {
 			return conn.Close()
@@ -146,23 +144,6 @@ func (s *Server) Start() (err error) {
 		}
 		return err
 	})
-}
-
-// Stop sends SIGTERM, and fails unless the server then ends with status 0.
-func (s *Server) Stop() error {
-	process := s.process
-	if s.process = nil; process == nil {
-		return nil
-	}
-	return process.Stop()
-}
-
-// Kill ends the server as a crash would.
-func (s *Server) Kill() {
-	if s.process != nil {
-		s.process.Kill()
-		s.process = nil
-	}
 }
 
 // Restart starts the server again with the same state and ports, stopping it first if it runs.
@@ -179,9 +160,6 @@ func (s *Server) Close() error {
 	return os.RemoveAll(s.home)
 }
 
-// Pid identifies the running server's process.
-func (s *Server) Pid() int { return s.process.Pid() }
-
 // Log is all that the server has printed, across restarts.
 func (s *Server) Log() string {
 	log, _ := os.ReadFile(s.logPath()) // absent before the first start
@@ -190,7 +168,7 @@ func (s *Server) Log() string {
 
 // AwaitLog waits until the running server's log matches pattern.
 func (s *Server) AwaitLog(pattern *regexp.Regexp) error {
-	return s.process.Await(func() error {
+	return s.Await(func() error {
 		if !pattern.MatchString(s.Log()) {
 			return fmt.Errorf("its log does not match %s", pattern)
 		}

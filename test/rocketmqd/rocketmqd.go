@@ -32,11 +32,11 @@ var unreplicated string
 
 // Broker is one broker, which creates topics of four queues by itself.
 type Broker struct {
+	child.Service
 	NameServer string
 
 	addr, classPath, scratch string
 	names                    *nameServer
-	process                  *child.Process // nil while stopped
 }
 
 // Start returns a broker that has registered. Settings are lines of broker.conf. ctx bounds only its installation;
@@ -67,11 +67,7 @@ func ForTest(tb testing.TB, settings ...string) *Broker {
 	tb.Helper()
 	b, err := Start(tb.Context(), settings...)
 	maven.Require(tb, err)
-	tb.Cleanup(func() {
-		if err := b.Close(); err != nil {
-			tb.Error(err)
-		}
-	})
+	child.CloseAfter(tb, b)
 	return b
 }
 
@@ -117,35 +113,18 @@ func (b *Broker) configure(settings []string) error {
 }
 
 // Restart starts the broker again with the same data and ports, killing it first if it runs.
-func (b *Broker) Restart() (err error) {
+func (b *Broker) Restart() error {
 	b.Kill()
 	command := exec.Command("java", "-cp", b.scratch+string(filepath.ListSeparator)+b.classPath, "-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
 		"--add-opens=java.base/java.nio=ALL-UNNAMED", "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED", "--add-opens=java.base/jdk.internal.ref=ALL-UNNAMED",
 		"-Duser.home="+b.scratch, "-Drocketmq.home.dir="+b.scratch, "org.apache.rocketmq.broker.BrokerStartup", "-c", b.path("broker.conf"))
-	if b.process, err = child.Start(command, b.path("log")); err != nil {
-		return err
-	}
-	err = b.process.Await(func() error {
+	return b.Launch(command, b.path("log"), func() error {
 		if !b.names.hasBroker() {
 			return errors.New("the broker has not registered")
 		}
 		_, err := b.Read("none", 0, 0)
 		return err
 	})
-	if err != nil {
-		b.Kill()
-		output, _ := os.ReadFile(b.path("log")) // only to explain
-		return fmt.Errorf("%w\n%s", err, output)
-	}
-	return nil
-}
-
-// Kill ends the broker as a crash would.
-func (b *Broker) Kill() {
-	if b.process != nil {
-		b.process.Kill()
-		b.process = nil
-	}
 }
 
 // Close kills the broker and its name server, and removes the scratch directory.

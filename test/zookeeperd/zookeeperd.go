@@ -31,11 +31,11 @@ const (
 
 // Server is one ZooKeeper server.
 type Server struct {
+	child.Service
 	Addr string // 127.0.0.1:port
 
 	classPath string
 	scratch   string
-	process   *child.Process // nil while stopped
 }
 
 // Start returns a server that accepts sessions. ctx bounds only its installation;
@@ -73,11 +73,7 @@ func ForTest(tb testing.TB) *Server {
 	tb.Helper()
 	s, err := Start(tb.Context())
 	maven.Require(tb, err)
-	tb.Cleanup(func() {
-		if err := s.Close(); err != nil {
-			tb.Error(err)
-		}
-	})
+	child.CloseAfter(tb, s)
 	return s
 }
 
@@ -92,21 +88,12 @@ func (s *Server) Erase() error {
 }
 
 // Restart starts the server again with the same data, sessions and port, killing it first if it runs.
-func (s *Server) Restart() (err error) {
+func (s *Server) Restart() error {
 	s.Kill()
-	logPath := filepath.Join(s.scratch, "log")
 	cmd := exec.Command("java", "-cp", s.classPath, "-Xmx128m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Dzookeeper.jmx.log4j.disable=true",
 		"org.apache.zookeeper.server.ZooKeeperServerMain", s.config())
-	if s.process, err = child.Start(cmd, logPath); err != nil {
-		return err
-	}
-	if err := s.process.Await(s.ready); err != nil {
-		s.Kill()
-		output, _ := os.ReadFile(logPath)
-		return fmt.Errorf("%w\n%s", err, output)
-	}
-	return nil
+	return s.Launch(cmd, filepath.Join(s.scratch, "log"), s.ready)
 }
 
 func (s *Server) ready() error {
@@ -131,17 +118,6 @@ func (s *Server) ready() error {
 func (s *Server) Connect() (*zk.Conn, error) {
 	conn, _, err := zk.Connect([]string{s.Addr}, MaxSessionTimeout, zk.WithLogger(log.New(io.Discard, "", 0)))
 	return conn, err
-}
-
-// Pid identifies the running server's process.
-func (s *Server) Pid() int { return s.process.Pid() }
-
-// Kill ends the server as a crash would.
-func (s *Server) Kill() {
-	if s.process != nil {
-		s.process.Kill()
-		s.process = nil
-	}
 }
 
 // Close kills the server and removes its scratch directory.
