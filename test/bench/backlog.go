@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/canal-server/canal-server/test/cache"
 	"github.com/canal-server/canal-server/test/mysqld"
 )
 
@@ -40,10 +41,10 @@ func (b backlog) open(ctx context.Context) (*mysqld.Server, error) {
 func cachedDatabase(ctx context.Context, name, script string, flags ...string) (*mysqld.Server, error) {
 	recipe := sha256.Sum256([]byte(schema + script))
 	opts := mysqld.Options{
-		DataDir: filepath.Join(mysqld.CacheDir(), fmt.Sprintf("%s-%s-%x", mysqld.Default(), name, recipe[:4])),
+		DataDir: filepath.Join(cache.Dir(), fmt.Sprintf("%s-%s-%x", mysqld.Default(), name, recipe[:4])),
 		Flags:   append([]string{"--innodb-buffer-pool-size=512M", "--innodb-flush-log-at-trx-commit=0", "--loose-binlog-expire-logs-seconds=0"}, flags...),
 	}
-	if err := mysqld.Cached(ctx, opts.DataDir, func() error { return writeDatabase(ctx, opts, script) }); err != nil {
+	if err := cache.Fill(ctx, opts.DataDir, func() error { return writeDatabase(ctx, opts, script) }); err != nil {
 		return nil, err
 	}
 	return mysqld.Start(ctx, opts)

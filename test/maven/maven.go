@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/canal-server/canal-server/test/mysqld"
+	"github.com/canal-server/canal-server/test/cache"
 )
 
 // ErrUnavailable means that this machine lacks Java or Maven, or cannot fetch an artifact.
@@ -27,12 +27,12 @@ func ClassPath(ctx context.Context, artifacts ...string) (string, error) {
 		}
 	}
 	pom := project(artifacts)
-	dir := filepath.Join(mysqld.CacheDir(), fmt.Sprintf("maven-%.6x", sha256.Sum256(pom)))
+	dir := filepath.Join(cache.Dir(), fmt.Sprintf("maven-%.6x", sha256.Sum256(pom)))
 	listing := filepath.Join(dir, "classpath")
-	if jars, err := os.ReadFile(listing); err == nil && slices.ContainsFunc(filepath.SplitList(string(jars)), missing) {
+	if jars, err := os.ReadFile(listing); err == nil && slices.ContainsFunc(filepath.SplitList(string(jars)), func(jar string) bool { return !cache.Exists(jar) }) {
 		_ = os.RemoveAll(dir) // Maven's repository has been cleared; if this fails, Java names the class it lacks
 	}
-	err := mysqld.Cached(ctx, dir, func() error {
+	err := cache.Fill(ctx, dir, func() error {
 		if err := errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(filepath.Join(dir, "pom.xml"), pom, 0o600)); err != nil {
 			return err
 		}
@@ -51,11 +51,6 @@ func ClassPath(ctx context.Context, artifacts ...string) (string, error) {
 	}
 	classPath, err := os.ReadFile(listing)
 	return string(classPath), err
-}
-
-func missing(file string) bool {
-	_, err := os.Stat(file)
-	return err != nil
 }
 
 func project(artifacts []string) []byte {

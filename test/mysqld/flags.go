@@ -5,13 +5,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+
+	"github.com/canal-server/canal-server/test/cache"
 )
 
 // locationFlags come first: the server accepts --no-defaults nowhere else.
 func (s *Server) locationFlags() []string {
 	flags := []string{"--no-defaults", "--basedir=" + s.programs.baseDir(), "--datadir=" + s.dataDir, "--tmpdir=" + s.scratch}
 	// conda-forge's 5.7 does not find its own messages, and then says only "Unknown error".
-	if messages := filepath.Join(s.programs.baseDir(), "share", "mysql"); exists(filepath.Join(messages, "english")) {
+	if messages := filepath.Join(s.programs.baseDir(), "share", "mysql"); cache.Exists(filepath.Join(messages, "english")) {
 		flags = append(flags, "--lc-messages-dir="+messages)
 	}
 	if os.Geteuid() == 0 {

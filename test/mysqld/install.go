@@ -9,9 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/canal-server/canal-server/test/cache"
 )
 
 var condaPackages = map[Version]string{
@@ -36,41 +35,7 @@ func (in installation) command(ctx context.Context, program string, args ...stri
 	return cmd
 }
 
-// CacheDir is where tests keep what is slow to make. It is safe to delete.
-func CacheDir() string {
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		dir = os.TempDir()
-	}
-	return filepath.Join(dir, "canal-server-test")
-}
-
-// Cached calls fill to create dir, unless an earlier call succeeded. Other
-// processes that want the same dir wait.
-func Cached(ctx context.Context, dir string, fill func() error) error {
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
-		return err
-	}
-	lock := flock.New(dir + ".lock")
-	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return fmt.Errorf("lock %s: %w", dir, err)
-	}
-	defer lock.Close()
-
-	done := dir + ".done"
-	if exists(done) && exists(dir) {
-		return nil
-	}
-	if err := errors.Join(os.RemoveAll(done), os.RemoveAll(dir)); err != nil {
-		return err
-	}
-	if err := fill(); err != nil {
-		return errors.Join(err, os.RemoveAll(dir))
-	}
-	return os.WriteFile(done, nil, 0o644)
-}
-
-func packageDir(version Version) string { return filepath.Join(CacheDir(), string(version)) }
+func packageDir(version Version) string { return filepath.Join(cache.Dir(), string(version)) }
 
 // install finds the server on PATH or in the cache, fetching it on first use.
 func install(ctx context.Context, version Version) (installation, error) {
@@ -84,10 +49,10 @@ func install(ctx context.Context, version Version) (installation, error) {
 	}
 	dir := packageDir(version)
 	if version != MariaDB {
-		err := Cached(ctx, dir, func() error { return fetchFromConda(ctx, version, dir) })
+		err := cache.Fill(ctx, dir, func() error { return fetchFromConda(ctx, version, dir) })
 		return installation{version: version, server: filepath.Join(dir, "bin", "mysqld")}, err
 	}
-	if err := Cached(ctx, dir, func() error { return fetchFromDebian(ctx, dir) }); err != nil {
+	if err := cache.Fill(ctx, dir, func() error { return fetchFromDebian(ctx, dir) }); err != nil {
 		return installation{}, err
 	}
 	usr, _ := filepath.Glob(filepath.Join(dir, "usr/lib/*-linux-gnu"))

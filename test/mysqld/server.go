@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/canal-server/canal-server/test/cache"
 	"github.com/canal-server/canal-server/test/child"
 )
 
@@ -59,7 +60,7 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !exists(s.dataDir) {
+	if !cache.Exists(s.dataDir) {
 		err = os.CopyFS(s.dataDir, os.DirFS(template))
 	}
 	if err == nil {

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/canal-server/canal-server/test/cache"
 )
 
 const createAccount = `
@@ -24,8 +26,8 @@ func (in installation) template(ctx context.Context, flags []string) (string, er
 		return "", err
 	}
 	recipe := sha256.Sum256(fmt.Append(nil, in.server, program.Size(), in.storageFlags(), flags, createAccount))
-	dir := filepath.Join(CacheDir(), fmt.Sprintf("%s-template-%x", in.version, recipe[:4]))
-	return dir, Cached(ctx, dir, func() error { return in.makeTemplate(ctx, dir, flags) })
+	dir := filepath.Join(cache.Dir(), fmt.Sprintf("%s-template-%x", in.version, recipe[:4]))
+	return dir, cache.Fill(ctx, dir, func() error { return in.makeTemplate(ctx, dir, flags) })
 }
 
 func fixedAtInitialization(flag string) bool {

@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+
+	"github.com/canal-server/canal-server/test/cache"
 )
 
 // Version is a release series of MySQL or MariaDB.
@@ -41,7 +43,7 @@ func Default() Version {
 	if found := onPath(); len(found) > 0 {
 		return found[0].version
 	}
-	if !exists(packageDir(MySQL80)) && !available("micromamba") && available("apt-get") {
+	if !cache.Exists(packageDir(MySQL80)) && !available("micromamba") && available("apt-get") {
 		return MariaDB
 	}
 	return MySQL80
@@ -81,10 +83,5 @@ func versionOf(banner string) Version {
 
 func available(program string) bool {
 	_, err := exec.LookPath(program)
-	return err == nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
 	return err == nil
 }

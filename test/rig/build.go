@@ -11,7 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/canal-server/canal-server/test/mysqld"
+	"github.com/canal-server/canal-server/test/cache"
 )
 
 const mainPackage = "github.com/canal-server/canal-server/cmd/canal-server"
@@ -34,7 +34,7 @@ var buildOnce = sync.OnceValues(func() (string, error) {
 
 	// One lasting path for each checkout lets the linker skip an unchanged binary.
 	checkout := sha256.Sum256([]byte(dirs[len(dirs)-1]))
-	dir := filepath.Join(mysqld.CacheDir(), fmt.Sprintf("build-%x", checkout[:4]))
+	dir := filepath.Join(cache.Dir(), fmt.Sprintf("build-%x", checkout[:4]))
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}

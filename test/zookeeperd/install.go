@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/canal-server/canal-server/test/cache"
 	"github.com/canal-server/canal-server/test/maven"
-	"github.com/canal-server/canal-server/test/mysqld"
 )
 
 // jars names, for each Debian package, what a server without an admin port needs of it.
@@ -28,7 +28,7 @@ func install(ctx context.Context) (string, error) {
 			return "", fmt.Errorf("a ZooKeeper from Debian is %w: %w", maven.ErrUnavailable, err)
 		}
 	}
-	dir := filepath.Join(mysqld.CacheDir(), "zookeeper")
+	dir := filepath.Join(cache.Dir(), "zookeeper")
 	var packages, classPath []string
 	for name, needed := range jars {
 		packages = append(packages, name)
@@ -36,7 +36,7 @@ func install(ctx context.Context) (string, error) {
 			classPath = append(classPath, filepath.Join(dir, "usr/share/java", jar+".jar"))
 		}
 	}
-	return strings.Join(classPath, ":"), mysqld.Cached(ctx, dir, func() error {
+	return strings.Join(classPath, ":"), cache.Fill(ctx, dir, func() error {
 		fmt.Fprintf(os.Stderr, "Unpacking Debian's ZooKeeper into %s\n", dir)
 		if err := os.Mkdir(dir, 0o755); err != nil {
 			return err
