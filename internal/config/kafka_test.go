@@ -8,7 +8,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/canal-server/canal-server/internal/keystore/keystoretest"
+	"github.com/canal-server/canal-server/test/certs"
 )
 
 // loadKafka reads settings, separated by |, in a conf directory that also has some files.
@@ -83,14 +83,14 @@ func FuzzJAAS(f *testing.F) {
 }
 
 func TestKafkaTLS(t *testing.T) {
-	ca := keystoretest.Issue(t, "ca", nil)
-	client := keystoretest.Issue(t, "client", ca)
-	right, misnamed := keystoretest.Issue(t, "broker", ca), keystoretest.Issue(t, "other", ca)
-	untrusted := keystoretest.Issue(t, "broker", keystoretest.Issue(t, "stranger", nil))
+	ca := certs.Issue(t, "ca", nil)
+	client := certs.Issue(t, "client", ca)
+	right, misnamed := certs.Issue(t, "broker", ca), certs.Issue(t, "other", ca)
+	untrusted := certs.Issue(t, "broker", certs.Issue(t, "stranger", nil))
 	const stores = "kafka.security.protocol=SSL|kafka.ssl.truststore.location=../conf/trust|kafka.ssl.keystore.location=../conf/key|" +
-		"kafka.ssl.truststore.password=" + keystoretest.Password + "|kafka.ssl.keystore.password=" + keystoretest.Password + "|"
-	for _, format := range keystoretest.Formats {
-		content := files{"trust": string(keystoretest.TrustStore(t, format, ca)), "key": string(keystoretest.KeyStore(t, format, client))}
+		"kafka.ssl.truststore.password=" + certs.Password + "|kafka.ssl.keystore.password=" + certs.Password + "|"
+	for _, format := range certs.Formats {
+		content := files{"trust": string(certs.TrustStore(t, format, ca)), "key": string(certs.KeyStore(t, format, client))}
 		for hostCheck, accepts := range map[string]map[*tls.Certificate]bool{
 			"": {right: true, misnamed: false, untrusted: false},
 			"kafka.ssl.endpoint.identification.algorithm=": {right: true, misnamed: true, untrusted: false},
@@ -113,7 +113,7 @@ func TestKafkaTLS(t *testing.T) {
 		"kafka.ssl.truststore.certificates=no PEM": keyKafkaTrusted,
 		"kafka.ssl.keystore.key=hunter2":           keyKafkaKey,
 	} {
-		_, _, err := loadKafka(t, stores+settings, files{"trust": string(keystoretest.TrustStore(t, "JKS", ca)), "key": string(keystoretest.KeyStore(t, "JKS", client))})
+		_, _, err := loadKafka(t, stores+settings, files{"trust": string(certs.TrustStore(t, "JKS", ca)), "key": string(certs.KeyStore(t, "JKS", client))})
 		if text := fmt.Sprint(err); !strings.Contains(text, key+":") || strings.Contains(text, "hunter2") {
 			t.Errorf("%s: got %v", settings, err)
 		}

@@ -7,13 +7,13 @@ import (
 	"net"
 	"testing"
 
-	"github.com/canal-server/canal-server/internal/keystore/keystoretest"
+	"github.com/canal-server/canal-server/test/certs"
 )
 
 func TestTLSModes(t *testing.T) {
-	ca, stranger := keystoretest.Issue(t, "ca", nil), keystoretest.Issue(t, "stranger", nil)
-	client := keystoretest.Issue(t, "client", ca)
-	right, misnamed, untrusted := keystoretest.Issue(t, "db", ca), keystoretest.Issue(t, "other", ca), keystoretest.Issue(t, "db", stranger)
+	ca, stranger := certs.Issue(t, "ca", nil), certs.Issue(t, "stranger", nil)
+	client := certs.Issue(t, "client", ca)
+	right, misnamed, untrusted := certs.Issue(t, "db", ca), certs.Issue(t, "other", ca), certs.Issue(t, "db", stranger)
 	for mode, accepts := range map[string]map[*tls.Certificate]bool{
 		"preferred":       {right: true, misnamed: true, untrusted: true},
 		"REQUIRED":        {right: true, misnamed: true, untrusted: true},
@@ -26,10 +26,10 @@ func TestTLSModes(t *testing.T) {
 				canal.instance.master.trustCertificateKeyStoreUrl=file:../conf/trust.jks
 				canal.instance.master.trustCertificateKeyStorePassword=%[2]s
 				canal.instance.master.clientCertificateKeyStoreUrl=../conf/client.p12
-				canal.instance.master.clientCertificateKeyStorePassword=%[2]s`, mode, keystoretest.Password))
+				canal.instance.master.clientCertificateKeyStorePassword=%[2]s`, mode, certs.Password))
 			files{
-				"trust.jks":  string(keystoretest.TrustStore(t, "JKS", ca)),
-				"client.p12": string(keystoretest.KeyStore(t, "PKCS12", client)),
+				"trust.jks":  string(certs.TrustStore(t, "JKS", ca)),
+				"client.p12": string(certs.KeyStore(t, "PKCS12", client)),
 			}.writeTo(t, dir)
 			settings := must(loadAll(dir))(t).Instances[0].Source.TLS
 			assertEqual(t, settings.Optional, mode == "preferred")

@@ -11,7 +11,7 @@ import (
 
 	"software.sslmate.com/src/go-pkcs12"
 
-	"github.com/canal-server/canal-server/internal/keystore/keystoretest"
+	"github.com/canal-server/canal-server/test/certs"
 )
 
 func write(t *testing.T, content []byte) string {
@@ -23,21 +23,21 @@ func write(t *testing.T, content []byte) string {
 }
 
 func TestFormats(t *testing.T) {
-	cert := keystoretest.Issue(t, "ca", nil)
+	cert := certs.Issue(t, "ca", nil)
 	want := x509.NewCertPool()
 	want.AddCert(cert.Leaf)
-	for _, format := range keystoretest.Formats {
+	for _, format := range certs.Formats {
 		t.Run(format, func(t *testing.T) {
-			trust, keys := write(t, keystoretest.TrustStore(t, format, cert)), write(t, keystoretest.KeyStore(t, format, cert))
+			trust, keys := write(t, certs.TrustStore(t, format, cert)), write(t, certs.KeyStore(t, format, cert))
 			for _, file := range []string{trust, keys} {
-				if roots, err := Roots(file, keystoretest.Password); err != nil || !roots.Equal(want) {
+				if roots, err := Roots(file, certs.Password); err != nil || !roots.Equal(want) {
 					t.Errorf("Roots does not give the certificate: %v", err)
 				}
 			}
-			if identity, err := Identity(keys, keystoretest.Password, keystoretest.Password); err != nil || !identity.Leaf.Equal(cert.Leaf) {
+			if identity, err := Identity(keys, certs.Password, certs.Password); err != nil || !identity.Leaf.Equal(cert.Leaf) {
 				t.Errorf("Identity does not give the certificate: %v", err)
 			}
-			if _, err := Identity(trust, keystoretest.Password, keystoretest.Password); err == nil || !strings.Contains(err.Error(), "must hold a certificate and its private key") {
+			if _, err := Identity(trust, certs.Password, certs.Password); err == nil || !strings.Contains(err.Error(), "must hold a certificate and its private key") {
 				t.Errorf("without a key: got %v", err)
 			}
 		})
@@ -45,11 +45,11 @@ func TestFormats(t *testing.T) {
 }
 
 func TestUnreadableStores(t *testing.T) {
-	cert := keystoretest.Issue(t, "ca", nil)
-	jks := keystoretest.KeyStore(t, "JKS", cert)
+	cert := certs.Issue(t, "ca", nil)
+	jks := certs.KeyStore(t, "JKS", cert)
 	for name, content := range map[string][]byte{
 		"JKS, wrong password":    jks,
-		"PKCS12, wrong password": keystoretest.KeyStore(t, "PKCS12", cert),
+		"PKCS12, wrong password": certs.KeyStore(t, "PKCS12", cert),
 		"cut short":              jks[:40],
 		"empty":                  nil,
 	} {
@@ -62,19 +62,19 @@ func TestUnreadableStores(t *testing.T) {
 }
 
 func TestJKSTrustStoreNeedsNoPassword(t *testing.T) {
-	if _, err := Roots(write(t, keystoretest.TrustStore(t, "JKS", keystoretest.Issue(t, "ca", nil))), ""); err != nil {
+	if _, err := Roots(write(t, certs.TrustStore(t, "JKS", certs.Issue(t, "ca", nil))), ""); err != nil {
 		t.Error(err)
 	}
 }
 
 func TestPKCS12CertificatesInAnyOrder(t *testing.T) {
-	ca := keystoretest.Issue(t, "ca", nil)
-	client, unrelated := keystoretest.Issue(t, "client", ca), keystoretest.Issue(t, "unrelated", nil)
-	content, err := pkcs12.Modern.Encode(client.PrivateKey, ca.Leaf, []*x509.Certificate{unrelated.Leaf, client.Leaf}, keystoretest.Password)
+	ca := certs.Issue(t, "ca", nil)
+	client, unrelated := certs.Issue(t, "client", ca), certs.Issue(t, "unrelated", nil)
+	content, err := pkcs12.Modern.Encode(client.PrivateKey, ca.Leaf, []*x509.Certificate{unrelated.Leaf, client.Leaf}, certs.Password)
 	if err != nil {
 		t.Fatal(err)
 	}
-	identity, err := Identity(write(t, content), keystoretest.Password, "")
+	identity, err := Identity(write(t, content), certs.Password, "")
 	if err != nil || !slices.EqualFunc(identity.Certificate, [][]byte{client.Leaf.Raw, ca.Leaf.Raw}, bytes.Equal) {
 		t.Errorf("got %d certificates, want the client's and then its authority's: %v", len(identity.Certificate), err)
 	}

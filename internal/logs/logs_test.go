@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/canal-server/canal-server/test/verify"
 )
 
 var timestamps = regexp.MustCompile(`(?m)^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{3} `)
@@ -32,24 +34,19 @@ T [destination = a\nb] ERROR canal-server - x\r\ny\x1b[2J\u2028 "k\n"="v\nw"
 	}
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = verify.NoError
 
 func open(t *testing.T, dir string) *slog.Logger {
 	log, files, err := Open(dir, slog.LevelInfo)
-	check(t, err)
-	t.Cleanup(func() { check(t, files.Close()) })
+	must(t, err)
+	t.Cleanup(func() { must(t, files.Close()) })
 	return log
 }
 
 func assertMessages(t *testing.T, file, want string) {
 	t.Helper()
 	content, err := os.ReadFile(file)
-	check(t, err)
+	must(t, err)
 	if got := strings.Fields(regexp.MustCompile(`(?m)^.* - `).ReplaceAllString(string(content), "")); strings.Join(got, " ") != want {
 		t.Errorf("%s holds %q, want %q", file, got, want)
 	}
@@ -70,10 +67,10 @@ func TestEachDestinationHasItsFile(t *testing.T) {
 func TestANewDayRotatesCompressesAndExpires(t *testing.T) {
 	dir := t.TempDir()
 	current, expired := dir+"/canal/canal.log", dir+"/canal/canal-2020-01-01T00-00-00.000.log.gz"
-	check(t, os.Mkdir(dir+"/canal", 0o755))
-	check(t, os.WriteFile(expired, nil, 0o644))
-	check(t, os.WriteFile(current, []byte("old\n"), 0o644))
-	check(t, os.Chtimes(current, time.Time{}, time.Now().AddDate(0, 0, -2)))
+	must(t, os.Mkdir(dir+"/canal", 0o755))
+	must(t, os.WriteFile(expired, nil, 0o644))
+	must(t, os.WriteFile(current, []byte("old\n"), 0o644))
+	must(t, os.Chtimes(current, time.Time{}, time.Now().AddDate(0, 0, -2)))
 	open(t, dir).Info("new")
 	assertMessages(t, current, "new")
 
@@ -85,9 +82,9 @@ func TestANewDayRotatesCompressesAndExpires(t *testing.T) {
 		}
 	}
 	archive, err := os.ReadFile(old[0])
-	check(t, err)
+	must(t, err)
 	unzipped, err := gzip.NewReader(bytes.NewReader(archive))
-	check(t, err)
+	must(t, err)
 	if content, err := io.ReadAll(unzipped); err != nil || string(content) != "old\n" {
 		t.Errorf("the archive holds %q, %v", content, err)
 	}

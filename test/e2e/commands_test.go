@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -14,26 +13,6 @@ import (
 	"github.com/canal-server/canal-server/test/mysqld"
 	"github.com/canal-server/canal-server/test/rig"
 )
-
-// says runs a command that must succeed, and fails does one that must not. The output must match the pattern.
-func says(t *testing.T, server *rig.Server, pattern string, args ...string) string {
-	t.Helper()
-	return runs(t, server, true, "", pattern, args...)
-}
-
-func fails(t *testing.T, server *rig.Server, pattern string, args ...string) {
-	t.Helper()
-	runs(t, server, false, "", pattern, args...)
-}
-
-func runs(t *testing.T, server *rig.Server, succeeds bool, input, pattern string, args ...string) string {
-	t.Helper()
-	output, err := server.Run(input, args...)
-	if (err == nil) != succeeds || !regexp.MustCompile("(?s)"+pattern).MatchString(output) {
-		t.Fatalf("%q gave %v and this, which should match %s:\n%s", args, err, pattern, output)
-	}
-	return output
-}
 
 func TestStatus(t *testing.T) {
 	t.Parallel()

@@ -5,7 +5,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -14,65 +13,11 @@ import (
 	"github.com/canal-server/canal-server/test/rig"
 )
 
-// gtidDatabase is database with GTIDs on, as MariaDB's always are.
-func gtidDatabase(t *testing.T) *mysqld.Server {
-	if mysqld.Default() == mysqld.MariaDB {
-		return database(t, mysqld.Options{})
-	}
-	return database(t, mysqld.Options{Flags: []string{"--gtid-mode=ON", "--enforce-gtid-consistency=ON"}})
-}
-
-const createShop = "CREATE DATABASE shop; CREATE TABLE shop.t (id INT PRIMARY KEY); CREATE TABLE shop.u (id INT PRIMARY KEY)"
-
-// shop is a database with two tables that have only an id.
-func shop(t *testing.T) *mysqld.Server {
-	db := database(t, mysqld.Options{})
-	must(t, db.Exec(createShop))
-	return db
-}
-
-func insert(t *testing.T, db *mysqld.Server, table string, ids ...int) {
-	t.Helper()
-	for _, id := range ids {
-		must(t, db.Exec(fmt.Sprintf("INSERT INTO shop.%s VALUES (%d)", table, id)))
-	}
-}
-
-func inserted(table string, ids ...int) (lines []string) {
-	for _, id := range ids {
-		lines = append(lines, fmt.Sprintf("INSERT shop.%s id=%d", table, id))
-	}
-	return lines
-}
-
 func startAt(p position) []string {
 	return []string{"canal.instance.master.journal.name=" + p.file, fmt.Sprint("canal.instance.master.position=", p.offset)}
 }
 
 func metaPath(server *rig.Server) string { return filepath.Join(server.ConfDir, "example", "meta.dat") }
-
-// expectNothing also proves that the server has handled the client's last ack.
-func expectNothing(t *testing.T, client *rig.Client) {
-	t.Helper()
-	batch, err := client.Get(1000, 50*time.Millisecond)
-	if must(t, err); batch.ID != rig.EmptyBatch {
-		t.Fatalf("got %q, want nothing", rig.Lines(batch.Entries...))
-	}
-}
-
-func awaitLog(t *testing.T, server *rig.Server, pattern string) {
-	t.Helper()
-	must(t, server.AwaitLog(regexp.MustCompile(pattern)))
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("it never came true that " + what)
-		}
-	}
-}
 
 func TestConfiguredStarts(t *testing.T) {
 	t.Parallel()

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -10,9 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/canal-server/canal-server/internal/keystore/keystoretest"
 	"github.com/canal-server/canal-server/test/mysqld"
 	"github.com/canal-server/canal-server/test/rig"
 )
@@ -191,24 +188,6 @@ func peakMemory(t *testing.T, server *rig.Server) int {
 	return kib << 10
 }
 
-// expectReport waits for text in the log, and checks that health has it too.
-func expectReport(t *testing.T, server *rig.Server, status int, text string) {
-	t.Helper()
-	must(t, server.AwaitLog(regexp.MustCompile(regexp.QuoteMeta(text))))
-	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(10 * time.Millisecond) {
-		reply, err := http.Get("http://" + server.MetricsAddr + "/healthz")
-		must(t, err)
-		body, err := io.ReadAll(reply.Body)
-		reply.Body.Close()
-		if err == nil && reply.StatusCode == status && strings.Contains(string(body), text) {
-			return
-		}
-		if time.Now().After(deadline) {
-			t.Fatalf("health is %d %s, %v; want %d with %q", reply.StatusCode, body, err, status, text)
-		}
-	}
-}
-
 func TestChangesWithoutRowsAreReported(t *testing.T) {
 	t.Parallel()
 	// MySQL 9.6 logs the rows of a cascade.
@@ -271,44 +250,6 @@ var loginCases = []loginCase{
 	{"identity", "SSL", "localhost", "sslMode=VERIFY_IDENTITY trustCertificateKeyStoreUrl=DIR/ca", ""},
 	{"another's identity", "SSL", "127.0.0.1", "sslMode=VERIFY_IDENTITY trustCertificateKeyStoreUrl=DIR/ca", "cannot validate certificate for 127.0.0.1"},
 	{"client certificate", "X509", "127.0.0.1", "sslMode=REQUIRED clientCertificateKeyStoreUrl=DIR/client", ""},
-}
-
-// Each login is the first of its account, so from MySQL 8.0 on it finds the cache of caching_sha2_password cold.
-func TestSourceLogin(t *testing.T) {
-	t.Parallel()
-	dir, authority := t.TempDir(), keystoretest.Issue(t, "authority", nil)
-	for name, content := range map[string][]byte{
-		"ca":     keystoretest.TrustStore(t, "PEM", authority),
-		"other":  keystoretest.TrustStore(t, "PEM", keystoretest.Issue(t, "other", nil)),
-		"server": keystoretest.KeyStore(t, "PEM", keystoretest.Issue(t, "localhost", authority)),
-		"client": keystoretest.KeyStore(t, "PEM", keystoretest.Issue(t, "client", authority)),
-	} {
-		must(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
-	}
-	// The TLS library in MySQL 5.7.20 has neither elliptic curves nor TLS 1.2.
-	onServers(t, sinceMySQL8+" mariadb", func(t *testing.T, version mysqld.Version) {
-		db := mysqld.ForTest(t, mysqld.Options{Version: version, Flags: []string{"--ssl-ca=" + dir + "/ca", "--ssl-cert=" + dir + "/server", "--ssl-key=" + dir + "/server"}})
-		must(t, db.Exec("CREATE DATABASE d; CREATE TABLE d.fence (n INT)"))
-		for i, c := range loginCases {
-			t.Run(c.name, func(t *testing.T) { c.run(t, db, fmt.Sprint("user", i), dir) })
-		}
-	})
-}
-
-func TestSourceWithoutTLS(t *testing.T) {
-	t.Parallel()
-	off := "--tls-version="
-	if version := mysqld.Default(); version == mysqld.MySQL57 || version == mysqld.MariaDB {
-		off = "--skip-ssl"
-	}
-	db := mysqld.ForTest(t, mysqld.Options{Flags: []string{off}})
-	must(t, db.Exec("CREATE DATABASE d; CREATE TABLE d.fence (n INT)"))
-	for _, c := range []loginCase{
-		{"preferred", "NONE", "127.0.0.1", "sslMode=PREFERRED", ""},
-		{"required", "NONE", "127.0.0.1", "sslMode=REQUIRED", "does not support TLS"},
-	} {
-		t.Run(c.name, func(t *testing.T) { c.run(t, db, c.name, "") })
-	}
 }
 
 func (c loginCase) run(t *testing.T, db *mysqld.Server, user, dir string) {

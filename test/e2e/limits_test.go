@@ -18,8 +18,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/canal-server/canal-server/internal/keystore/keystoretest"
 	canalpb "github.com/canal-server/canal-server/proto"
+	"github.com/canal-server/canal-server/test/certs"
 	"github.com/canal-server/canal-server/test/mysqld"
 	"github.com/canal-server/canal-server/test/relay"
 	"github.com/canal-server/canal-server/test/rig"
@@ -336,15 +336,15 @@ func TestNothingIsServedWithoutALogin(t *testing.T) {
 // portTLS returns the settings of a client port that demands a certificate from authority.
 func portTLS(t *testing.T, authority *tls.Certificate) []string {
 	dir := t.TempDir()
-	must(t, os.WriteFile(dir+"/ca", keystoretest.TrustStore(t, "PEM", authority), 0o600))
-	must(t, os.WriteFile(dir+"/server", keystoretest.KeyStore(t, "JKS", keystoretest.Issue(t, "127.0.0.1", authority)), 0o600))
-	return []string{"canal.tls.keyStore=" + dir + "/server", "canal.tls.keyStorePassword=" + keystoretest.Password, "canal.tls.trustStore=" + dir + "/ca"}
+	must(t, os.WriteFile(dir+"/ca", certs.TrustStore(t, "PEM", authority), 0o600))
+	must(t, os.WriteFile(dir+"/server", certs.KeyStore(t, "JKS", certs.Issue(t, "127.0.0.1", authority)), 0o600))
+	return []string{"canal.tls.keyStore=" + dir + "/server", "canal.tls.keyStorePassword=" + certs.Password, "canal.tls.trustStore=" + dir + "/ca"}
 }
 
 func TestAPeerThatNeverLogsInIsDropped(t *testing.T) {
 	db := shop(t)
 	peers := map[*rig.Server]net.Conn{}
-	for _, settings := range [][]string{nil, portTLS(t, keystoretest.Issue(t, "authority", nil))} {
+	for _, settings := range [][]string{nil, portTLS(t, certs.Issue(t, "authority", nil))} {
 		options := rig.Example(db)
 		options.Settings = settings
 		server := rig.ForTest(t, options)
@@ -364,7 +364,7 @@ func TestAPeerThatNeverLogsInIsDropped(t *testing.T) {
 
 func TestClientPortOverTLS(t *testing.T) {
 	t.Parallel()
-	db, authority := shop(t), keystoretest.Issue(t, "authority", nil)
+	db, authority := shop(t), certs.Issue(t, "authority", nil)
 	options := rig.Example(db)
 	options.Settings = portTLS(t, authority)
 	server := rig.ForTest(t, options)
@@ -382,10 +382,10 @@ func TestClientPortOverTLS(t *testing.T) {
 	if _, err := connect(); err == nil {
 		t.Error("a client without a certificate was greeted")
 	}
-	if _, err := connect(*keystoretest.Issue(t, "stranger", keystoretest.Issue(t, "authority", nil))); err == nil {
+	if _, err := connect(*certs.Issue(t, "stranger", certs.Issue(t, "authority", nil))); err == nil {
 		t.Error("a client with another authority's certificate was greeted")
 	}
-	client, err := connect(*keystoretest.Issue(t, "client", authority))
+	client, err := connect(*certs.Issue(t, "client", authority))
 	must(t, err)
 	must(t, errors.Join(client.Login("", ""), client.Subscribe("")))
 	insert(t, db, "t", 1)

@@ -23,14 +23,14 @@ func subscribeTo(t *testing.T, server *rig.Server, name, filter string) (client 
 	return client
 }
 
-// awaitDumps keeps the binlog moving, since the database finds a closed connection only when it writes to it.
-func awaitDumps(t *testing.T, db *mysqld.Server, want int) {
+// awaitOneDump keeps the binlog moving, since the database finds a closed connection only when it writes to it.
+func awaitOneDump(t *testing.T, db *mysqld.Server) {
 	t.Helper()
-	eventually(t, fmt.Sprint("there are ", want, " binlog connections"), func() bool {
+	eventually(t, "there is one binlog connection", func() bool {
 		must(t, db.Exec("FLUSH BINARY LOGS"))
 		dumps, err := db.Query("SELECT id FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'")
 		must(t, err)
-		return len(dumps) == want
+		return len(dumps) == 1
 	})
 }
 
@@ -55,14 +55,14 @@ func TestNamedSubscriptionsAreIndependent(t *testing.T) {
 	expect(t, search, inserted("u", 2)...)
 	kafka.expectIDs(t, 1, "1")
 	expectNothing(t, first)
-	awaitDumps(t, db, 1)
+	awaitOneDump(t, db)
 
 	must(t, server.Restart())
 	insert(t, db, "t", 3)
 	first, billing = subscribe(t, server, ""), subscribeTo(t, server, billing.Destination, "")
 	expect(t, first, inserted("t", 3)...)
 	expect(t, billing, inserted("t", 1, 3)...)
-	awaitDumps(t, db, 1)
+	awaitOneDump(t, db)
 
 	output, err := server.Run("", "snapshot", "--no-wait", "example@billing", "shop.t")
 	if err != nil {
@@ -143,7 +143,7 @@ func TestClientIDsShareAConnection(t *testing.T) {
 	insert(t, db, "t", 1)
 	expect(t, first, inserted("t", 1)...)
 	expect(t, second, inserted("t", 1)...)
-	awaitDumps(t, db, 1)
+	awaitOneDump(t, db)
 }
 
 func TestStalledSubscriptionIsLeftBehindAndCatchesUp(t *testing.T) {
@@ -167,7 +167,7 @@ func TestStalledSubscriptionIsLeftBehindAndCatchesUp(t *testing.T) {
 			reading.Wait()
 			expect(t, clients[2], want...)
 			mustMention(t, server.Log(), "will catch up on a binlog connection of its own")
-			awaitDumps(t, db, 1)
+			awaitOneDump(t, db)
 			insert(t, db, "t", 1)
 			for _, client := range clients {
 				expect(t, client, inserted("t", 1)...)

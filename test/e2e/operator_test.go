@@ -47,15 +47,6 @@ func expectAndLeave(t *testing.T, server *rig.Server, destination string, want .
 	must(t, client.Subscribe(""))
 }
 
-func mustMention(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
 func mustBeAbsent(t *testing.T, path string) {
 	t.Helper()
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {

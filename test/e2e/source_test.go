@@ -61,13 +61,6 @@ func expectBulk(t *testing.T, client *rig.Client, rows, size int) {
 	}
 }
 
-func metric(t *testing.T, server *rig.Server, series string) float64 {
-	t.Helper()
-	value, err := server.Metric(series)
-	must(t, err)
-	return value
-}
-
 func awaitBackPressure(t *testing.T, server *rig.Server) {
 	t.Helper()
 	const series = `canal_instance_sink_blocking_time{destination="example"}`

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -39,15 +38,6 @@ func expectCheck(t *testing.T, server *rig.Server, want string) {
 	output, err := server.Run("", "check")
 	if output = fmt.Sprint(output, err); !strings.Contains(output, want) || strings.Contains(output, "hunter") {
 		t.Errorf("check says %s, want %q and no secret", output, want)
-	}
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting for " + what)
-		}
 	}
 }
 

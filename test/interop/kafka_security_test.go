@@ -14,7 +14,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/canal-server/canal-server/internal/keystore/keystoretest"
+	"github.com/canal-server/canal-server/test/certs"
 	"github.com/canal-server/canal-server/test/child"
 	"github.com/canal-server/canal-server/test/kafkad"
 )
@@ -50,13 +50,13 @@ func run(t *testing.T, program string, args ...string) {
 }
 
 func TestKafkaTLSAndPasswords(t *testing.T) {
-	const password = keystoretest.Password
-	ca := keystoretest.Issue(t, "ca", nil)
-	caPEM, client := keystoretest.TrustStore(t, "PEM", ca), keystoretest.Issue(t, "client", ca)
+	const password = certs.Password
+	ca := certs.Issue(t, "ca", nil)
+	caPEM, client := certs.TrustStore(t, "PEM", ca), certs.Issue(t, "client", ca)
 	caFile := writeFile(t, "ca.pem", caPEM)
 	p := newPipeline(t, kafkad.Options{Protocols: []string{"SSL", "SASL_PLAINTEXT", "SASL_SSL"}, Settings: []string{
 		"ssl.keystore.type=PKCS12", "ssl.keystore.password=" + password,
-		"ssl.keystore.location=" + writeFile(t, "broker.p12", keystoretest.KeyStore(t, "PKCS12", keystoretest.Issue(t, "127.0.0.1", ca))),
+		"ssl.keystore.location=" + writeFile(t, "broker.p12", certs.KeyStore(t, "PKCS12", certs.Issue(t, "127.0.0.1", ca))),
 		"ssl.truststore.type=PEM", "ssl.truststore.location=" + caFile, "listener.name.ssl.ssl.client.auth=required",
 		"listener.name.sasl_plaintext.sasl.enabled.mechanisms=PLAIN",
 		`listener.name.sasl_plaintext.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_alice="a b;c";`,
@@ -82,7 +82,7 @@ func TestKafkaTLSAndPasswords(t *testing.T) {
 	}
 
 	// Java's own tool writes the stores, and the key store holds the authority too, as Kafka's manual has it.
-	clientP12 := writeFile(t, "client.p12", keystoretest.KeyStore(t, "PKCS12", client))
+	clientP12 := writeFile(t, "client.p12", certs.KeyStore(t, "PKCS12", client))
 	stores := func(format, keyPassword string) []string {
 		trust, key := filepath.Join(t.TempDir(), "trust"), filepath.Join(t.TempDir(), "key")
 		for _, store := range []string{trust, key} {
@@ -96,9 +96,9 @@ func TestKafkaTLSAndPasswords(t *testing.T) {
 		}
 	}
 	jks := stores("JKS", "another")
-	trustCA, identity := "kafka.ssl.truststore.location="+caFile, "kafka.ssl.keystore.location="+writeFile(t, "client.pem", keystoretest.KeyStore(t, "PEM", client))
-	chain, key, _ := strings.Cut(strings.ReplaceAll(string(keystoretest.KeyStore(t, "PEM", client)), "\n", " "), "-----BEGIN PRIVATE")
-	stranger := writeFile(t, "stranger.pem", keystoretest.TrustStore(t, "PEM", keystoretest.Issue(t, "stranger", nil)))
+	trustCA, identity := "kafka.ssl.truststore.location="+caFile, "kafka.ssl.keystore.location="+writeFile(t, "client.pem", certs.KeyStore(t, "PEM", client))
+	chain, key, _ := strings.Cut(strings.ReplaceAll(string(certs.KeyStore(t, "PEM", client)), "\n", " "), "-----BEGIN PRIVATE")
+	stranger := writeFile(t, "stranger.pem", certs.TrustStore(t, "PEM", certs.Issue(t, "stranger", nil)))
 	sasl := func(mechanism, password string) []string {
 		return []string{trustCA, "kafka.sasl.mechanism=" + mechanism, `kafka.sasl.jaas.config=a.LoginModule required \\n username=\"alice\" \\npassword="` + password + `\";`}
 	}

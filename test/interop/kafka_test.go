@@ -22,6 +22,7 @@ import (
 	"github.com/canal-server/canal-server/test/mysqld"
 	"github.com/canal-server/canal-server/test/rig"
 	"github.com/canal-server/canal-server/test/topics"
+	"github.com/canal-server/canal-server/test/verify"
 )
 
 // A pipeline is a database and a broker, which tests join with servers of their own.
@@ -104,14 +105,12 @@ func (f *feed) expect(want ...string) {
 // awaitHealth waits for a fault that matches a pattern, or for none if that is empty.
 func awaitHealth(t *testing.T, server *rig.Server, fault string) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		healthy, report := server.Fetch("/healthz")
-		if healthy == (fault == "") && regexp.MustCompile(fault).MatchString(report) {
-			return
-		} else if time.Now().After(deadline) {
-			t.Fatalf("health is %s, want the fault %q", report, fault)
+	verify.Within(t, time.Minute, func() error {
+		if healthy, report := server.Fetch("/healthz"); healthy != (fault == "") || !regexp.MustCompile(fault).MatchString(report) {
+			return fmt.Errorf("health is %s, want the fault %q", report, fault)
 		}
-	}
+		return nil
+	})
 }
 
 func writeFile(t *testing.T, name string, content []byte) string {

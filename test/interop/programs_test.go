@@ -11,11 +11,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/canal-server/canal-server/test/child"
 	"github.com/canal-server/canal-server/test/maven"
+	"github.com/canal-server/canal-server/test/verify"
 )
 
 var javaVersions = []string{"1.0.23", "1.1.8"}
@@ -97,9 +99,4 @@ func (p *program) expect(want ...string) {
 	p.read += len(want)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must, eventually = verify.NoError, verify.Eventually(time.Minute)

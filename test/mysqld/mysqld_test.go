@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/go-mysql-org/go-mysql/client"
+
+	"github.com/canal-server/canal-server/test/verify"
 )
 
 func TestSplit(t *testing.T) {
@@ -57,9 +59,4 @@ func wantRow(t *testing.T, s *Server, sql, want string) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = verify.NoError

@@ -9,6 +9,7 @@ import (
 
 	"github.com/canal-server/canal-server/test/mysqld"
 	"github.com/canal-server/canal-server/test/rig"
+	"github.com/canal-server/canal-server/test/verify"
 )
 
 var (
@@ -42,9 +43,4 @@ func TestReplayRebuildsEveryTable(t *testing.T) {
 	}
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = verify.NoError

@@ -1,5 +1,5 @@
-// Package keystoretest makes certificates and key stores for tests.
-package keystoretest
+// Package certs makes certificates and key stores for tests.
+package certs
 
 import (
 	"bytes"
@@ -16,6 +16,8 @@ import (
 
 	jks "github.com/pavlo-v-chernykh/keystore-go/v4"
 	"software.sslmate.com/src/go-pkcs12"
+
+	"github.com/canal-server/canal-server/test/verify"
 )
 
 // Password opens every store made here.
@@ -27,7 +29,7 @@ var Formats = []string{"JKS", "PKCS12", "PEM"}
 // Issue makes a certificate for a host name or address, or a self-signed authority if issuer is nil.
 func Issue(t testing.TB, name string, issuer *tls.Certificate) *tls.Certificate {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	check(t, err)
+	verify.NoError(t, err)
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, DNSNames: []string{name}, NotAfter: time.Now().Add(time.Hour),
 		IsCA: issuer == nil, BasicConstraintsValid: true,
@@ -39,9 +41,9 @@ func Issue(t testing.TB, name string, issuer *tls.Certificate) *tls.Certificate 
 		issuer = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, issuer.Leaf, key.Public(), issuer.PrivateKey)
-	check(t, err)
+	verify.NoError(t, err)
 	leaf, err := x509.ParseCertificate(der)
-	check(t, err)
+	verify.NoError(t, err)
 	return &tls.Certificate{Certificate: [][]byte{der}, Leaf: leaf, PrivateKey: key}
 }
 
@@ -54,7 +56,7 @@ func TrustStore(t testing.TB, format string, cert *tls.Certificate) []byte {
 		})
 	case "PKCS12":
 		content, err := pkcs12.Modern.EncodeTrustStore([]*x509.Certificate{cert.Leaf}, Password)
-		check(t, err)
+		verify.NoError(t, err)
 		return content
 	}
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Leaf.Raw})
@@ -63,14 +65,14 @@ func TrustStore(t testing.TB, format string, cert *tls.Certificate) []byte {
 // KeyStore encodes the certificate and its private key.
 func KeyStore(t testing.TB, format string, cert *tls.Certificate) []byte {
 	key, err := x509.MarshalPKCS8PrivateKey(cert.PrivateKey)
-	check(t, err)
+	verify.NoError(t, err)
 	switch format {
 	case "JKS":
 		entry := jks.PrivateKeyEntry{PrivateKey: key, CertificateChain: []jks.Certificate{{Type: "X.509", Content: cert.Leaf.Raw}}}
 		return encodeJKS(t, func(s jks.KeyStore) error { return s.SetPrivateKeyEntry("key", entry, []byte(Password)) })
 	case "PKCS12":
 		content, err := pkcs12.Modern.Encode(cert.PrivateKey, cert.Leaf, nil, Password)
-		check(t, err)
+		verify.NoError(t, err)
 		return content
 	}
 	return append(TrustStore(t, format, cert), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
@@ -79,14 +81,7 @@ func KeyStore(t testing.TB, format string, cert *tls.Certificate) []byte {
 func encodeJKS(t testing.TB, fill func(jks.KeyStore) error) []byte {
 	var out bytes.Buffer
 	store := jks.New()
-	check(t, fill(store))
-	check(t, store.Store(&out, []byte(Password)))
+	verify.NoError(t, fill(store))
+	verify.NoError(t, store.Store(&out, []byte(Password)))
 	return out.Bytes()
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
