@@ -41,11 +41,6 @@ type Gap struct {
 	Unread string
 }
 
-func (in *Instance) identify(ctx context.Context) (*source.Server, error) {
-	target, _ := in.sources.current()
-	return source.Identify(ctx, target.Options)
-}
-
 func (p Place) find(ctx context.Context, server *source.Server, cursor change.Checkpoint, fallback time.Duration) (change.Checkpoint, error) {
 	switch {
 	case p.Cursor && cursor.IsZero():

@@ -53,8 +53,7 @@ func (in *Instance) Snapshot(ctx context.Context, request change.SnapshotRequest
 	case in.options.Content.Drop.Inserts:
 		return plan, errors.New("the destination drops inserted rows, which a snapshot's are; turn off canal.instance.filter.rows and filter.dml.insert")
 	}
-	target, _ := in.sources.current()
-	server, err := source.Identify(ctx, target.Options)
+	server, err := in.identify(ctx)
 	if err != nil {
 		return plan, err
 	}

@@ -90,3 +90,8 @@ func (in *Instance) probeUntilDead(target Source) (dead bool) {
 		}
 	}
 }
+
+func (in *Instance) identify(ctx context.Context) (*source.Server, error) {
+	target, _ := in.sources.current()
+	return source.Identify(ctx, target.Options)
+}
