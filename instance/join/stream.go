@@ -163,7 +163,8 @@ func (s *stream) locate(number int, table *change.Table) error {
 func (s *stream) readRecord(in *input) (err error) {
 	s.record = s.record[:0].with(in.shape)
 	for n := range in.cellCount() - 1 {
-		column, write := 0, (*change.Image).AppendText
+		var column int
+		write := (*change.Image).AppendText
 		if n < len(in.keys) {
 			column = in.places[in.keys[n]]
 		} else {

@@ -38,7 +38,9 @@ type drain struct {
 
 func (d *drain) last() progress { return d.samples[len(d.samples)-1] }
 
-func (d *drain) timedOut() bool { return len(d.samples) > 0 && d.last().at.Sub(d.samples[0].at) > d.limit }
+func (d *drain) timedOut() bool {
+	return len(d.samples) > 0 && d.last().at.Sub(d.samples[0].at) > d.limit
+}
 
 func (d *drain) sample(pid, rows int) error {
 	now, err := progressOf(pid, rows)

@@ -48,14 +48,25 @@ type feed struct {
 const byKey = `canal.mq.partitionHash=.*\\..*:$pk$`
 
 var outlets = []outlet{
-	{"tcp", clientOf(1000)}, {"tcp-1", clientOf(1)}, {"tcp-100", clientOf(100)}, {"tcp-5000", clientOf(5000)}, {"tcp-java", javaClient},
-	{"kafka", kafkaOf(1)}, {"kafka-hashed", kafkaOf(8, byKey)},
-	{"protobuf", kafkaOf(1, "canal.mq.flatMessage=false")}, {"protobuf-hashed", kafkaOf(8, "canal.mq.flatMessage=false", byKey)},
-	{"maxwell", kafkaOf(1, "canal.mq.format=maxwell")}, {"maxwell-hashed", kafkaOf(8, "canal.mq.format=maxwell", "canal.mq.maxwell.producer_partition_by=primary_key")},
-	{"avro", kafkaOf(1, "canal.mq.format=avro")}, {"avro-hashed", kafkaOf(8, "canal.mq.format=avro")},
-	{"debezium", kafkaOf(1, debezium...)}, {"debezium-hashed", kafkaOf(8, debezium...)},
+	{"tcp", clientOf(1000)},
+	{"tcp-1", clientOf(1)},
+	{"tcp-100", clientOf(100)},
+	{"tcp-5000", clientOf(5000)},
+	{"tcp-java", javaClient},
+	{"kafka", kafkaOf(1)},
+	{"kafka-hashed", kafkaOf(8, byKey)},
+	{"protobuf", kafkaOf(1, "canal.mq.flatMessage=false")},
+	{"protobuf-hashed", kafkaOf(8, "canal.mq.flatMessage=false", byKey)},
+	{"maxwell", kafkaOf(1, "canal.mq.format=maxwell")},
+	{"maxwell-hashed", kafkaOf(8, "canal.mq.format=maxwell", "canal.mq.maxwell.producer_partition_by=primary_key")},
+	{"avro", kafkaOf(1, "canal.mq.format=avro")},
+	{"avro-hashed", kafkaOf(8, "canal.mq.format=avro")},
+	{"debezium", kafkaOf(1, debezium...)},
+	{"debezium-hashed", kafkaOf(8, debezium...)},
 	{"exactly-once", kafkaOf(1, "canal.mq.exactlyOnce=true")},
-	{"rabbitmq", rabbitQueue}, {"rocketmq", rocketQueue}, {"tail", tail},
+	{"rabbitmq", rabbitQueue},
+	{"rocketmq", rocketQueue},
+	{"tail", tail},
 }
 
 var debezium = []string{"canal.mq.format=debezium-json", "canal.mq.debezium.key.converter.schemas.enable=false", "canal.mq.debezium.value.converter.schemas.enable=false"}

@@ -168,14 +168,14 @@ func (t *tokens) join(s *Stream) {
 }
 
 func (t *tokens) duration() time.Duration {
-	n := time.Duration(t.number())
+	n := t.number()
 	unit := units[strings.TrimSuffix(strings.ToUpper(t.current), "S")]
 	switch {
 	case unit == 0:
 		t.refuse("MILLISECONDS, SECONDS, MINUTES, HOURS or DAYS")
-	case n < 0 || n > maxWindow/unit:
+	case n < 0 || time.Duration(n) > maxWindow/unit:
 		t.failf("%d %s is not between zero and ten years", n, t.current)
 	}
 	t.next()
-	return n * unit
+	return time.Duration(n) * unit
 }
