@@ -41,6 +41,9 @@ func (r *reader) poll(ctx context.Context, server *source.Server) error {
 		r.in.Notice("polling goes on at another server; if that lacked rows which its predecessor had, run canal-server rewind DESTINATION --to earliest")
 		at.Source, at.Address, at.ServerID = fresh.Source, fresh.Address, fresh.ServerID
 	}
+	if len(r.in.streams) == 0 {
+		at.Join = nil // the window goes with the last stream
+	}
 	if err := r.moveTo(ctx, at); err != nil {
 		return err
 	}

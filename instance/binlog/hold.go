@@ -30,7 +30,7 @@ type preparedXA struct {
 // route decodes an event or holds it, and settles held ones when their outcome comes.
 func (d *decoder) route(e *raw.Event) error {
 	held := &d.tx.hold
-	outgrown := d.out.waits && d.out.openSize >= batchSize && !e.Closes
+	outgrown := d.out.waits && !e.Closes && (d.out.openSize >= batchSize || d.tables.feedJoin())
 	if held.events == nil && (e.Control == raw.XAStart || e.Control == raw.Savepoint || e.Control == raw.MayRollBack || outgrown) {
 		*held = hold{events: raw.NewSpool(d.SpillDir), savepoints: map[string]int64{}}
 	}

@@ -1,6 +1,10 @@
 package binlog
 
-import "github.com/canal-server/canal-server/internal/change"
+import (
+	"slices"
+
+	"github.com/canal-server/canal-server/internal/change"
+)
 
 // deliver shows a row change that has passed the row filters, and the results that it causes.
 // Count is needed only in a Whole stream.
@@ -18,6 +22,11 @@ func (d *decoder) deliver(event *change.Event, count int, t *table) error {
 		}
 		return d.out.flushIfFull()
 	})
+}
+
+// feedJoin reports whether the current statement changes an input, one row of which may have any number of results.
+func (t *tables) feedJoin() bool {
+	return slices.ContainsFunc(t.mapped, func(m mapping) bool { return m.joined })
 }
 
 func (d *decoder) showCounted(event *change.Event, count int) {

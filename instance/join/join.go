@@ -22,7 +22,9 @@ import (
 type Options struct {
 	Streams []ksql.Stream
 	Catalog Catalog
-	Zone    *time.Location
+	// Readable reports whether the filters let a table's column be read.
+	Readable func(table change.TableName, column string) bool
+	Zone     *time.Location
 	// Dir is for the window's rows alone.
 	Dir string
 	// Saved returns the progress of the saved cursor, before which reading will not start again.
@@ -71,19 +73,23 @@ func Open(from *change.JoinProgress, options Options) (j *Joins, err error) {
 		return nil, os.RemoveAll(options.Dir)
 	}
 	j = &Joins{options: options}
-	j.store, err = window.Open(options.Dir, momentOf(from))
-	if errors.Is(err, window.ErrLost) {
-		return nil, change.Haltf("the joins' window in %s cannot be used: %w; restore it, or go on with an empty one: canal-server rewind DESTINATION --to cursor", options.Dir, err)
-	} else if err != nil {
-		return nil, fmt.Errorf("open the joins' window: %w", err)
+	if j.store, err = window.Open(options.Dir, momentOf(from)); err != nil {
+		return nil, j.haltIfLost(fmt.Errorf("open the joins' window: %w", err))
 	}
 	if err := j.plan(); err != nil {
-		return nil, errors.Join(err, j.Close())
+		return nil, errors.Join(j.haltIfLost(err), j.Close())
 	}
 	j.restore(from)
 	j.dirty = true
 	j.Commit()
 	return j, nil
+}
+
+func (j *Joins) haltIfLost(err error) error {
+	if !errors.Is(err, window.ErrLost) {
+		return err
+	}
+	return change.Haltf("the joins' window in %s cannot be used: %w; restore it, or go on with an empty one: canal-server rewind DESTINATION --to cursor", j.options.Dir, err)
 }
 
 func momentOf(p *change.JoinProgress) window.Moment {
@@ -111,6 +117,9 @@ func (j *Joins) plan() error {
 			stored = &storedPlan{Plan: *plan, FirstShelf: j.plans.LastShelf + 1}
 			j.plans.LastShelf += uint32(len(plan.On) * shelvesOfStep)
 		}
+		if err := j.checkReadable(statement.Name, stored.Inputs); err != nil {
+			return err
+		}
 		j.plans.Plans[string(identity)], j.streams = stored, append(j.streams, newStream(j, statement, stored))
 	}
 	for plan := range maps.Values(gone) {
@@ -121,6 +130,18 @@ func (j *Joins) plan() error {
 		}
 	}
 	return j.savePlans()
+}
+
+// checkReadable keeps stored rows from showing what a filter has come to hide.
+func (j *Joins) checkReadable(stream string, inputs []Input) error {
+	for _, in := range inputs {
+		for _, c := range in.Columns {
+			if !j.options.Readable(in.TableName, c.Name) {
+				return change.Haltf("stream %s uses column %s of %s.%s, which a filter now hides; correct the filter, or edit the stream in canal.instance.joins", stream, c.Name, in.Schema, in.Table)
+			}
+		}
+	}
+	return nil
 }
 
 func (j *Joins) savePlans() error { return j.store.Remember(plansName, j.plans) }
@@ -148,10 +169,10 @@ func (j *Joins) Add(ev *change.Event, emit Emit) error {
 	j.dirty = true
 	for _, s := range j.streams {
 		if err := s.add(ev, emit); err != nil {
-			return err
+			return j.haltIfLost(err)
 		}
 	}
-	return nil
+	return j.store.Tick() // a row that is not stored may still have moved stream time
 }
 
 func (j *Joins) eachStep(visit func(*step)) {
@@ -182,7 +203,7 @@ func (j *Joins) Rollback() error {
 	}
 	j.dirty = false
 	j.restore(j.committed)
-	return j.store.Revert(momentOf(j.committed))
+	return j.haltIfLost(j.store.Revert(momentOf(j.committed)))
 }
 
 func (j *Joins) restore(to *change.JoinProgress) { j.eachStep(func(s *step) { s.restore(to) }) }
@@ -193,7 +214,7 @@ func (j *Joins) Sync() error {
 		return nil
 	}
 	if err := errors.Join(j.expire(), j.store.Sync()); err != nil {
-		return fmt.Errorf("save the joins' window: %w", err)
+		return j.haltIfLost(fmt.Errorf("save the joins' window: %w", err))
 	}
 	return nil
 }

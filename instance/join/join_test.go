@@ -1,8 +1,11 @@
 package join
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,6 +74,7 @@ type run struct {
 func start(tb testing.TB, statements string) *run {
 	r := &run{options: Options{Streams: must(ksql.Parse(statements)), Catalog: tables, Zone: time.UTC, Dir: tb.TempDir()}}
 	r.options.Saved = func() *change.JoinProgress { return r.saved }
+	r.options.Readable = func(change.TableName, string) bool { return true }
 	r.Joins = must(Open(nil, r.options))
 	tb.Cleanup(func() { r.Close() })
 	return r
@@ -231,6 +235,91 @@ func TestGoingBackGivesTheSameResults(t *testing.T) {
 		t.Errorf("a row of time %d is still stored at %d", row.Time, stored.newest)
 		return nil
 	}))
+}
+
+const pairs = "CREATE STREAM j AS SELECT a.name, b.name FROM a LEFT JOIN b WITHIN 10 SECONDS GRACE PERIOD 0 SECONDS ON a.k = b.k"
+
+// commit makes each row a durable transaction, and returns the progress after the last.
+func (r *run) commit(arrivals ...arrival) (progress *change.JoinProgress) {
+	for _, a := range arrivals {
+		r.add(a)
+		progress = r.Commit()
+		must(0, r.Sync())
+	}
+	return progress
+}
+
+// expectHalt opens the window beside the run, which must have been closed, and matches a row.
+func (r *run) expectHalt(t *testing.T, from *change.JoinProgress, says string) {
+	t.Helper()
+	j, err := Open(from, r.options)
+	if err == nil {
+		err = j.Add(arrival{"b", "1", "x", 1}.event(), func(*change.Event, int) error { return nil })
+		must(0, j.Close())
+	}
+	if !change.IsHalt(err) || !strings.Contains(err.Error(), says) {
+		t.Errorf("got %v, want a halt that says %q", err, says)
+	}
+	r.Joins = nil
+}
+
+func TestStoredRowsShowNoColumnThatIsNowHidden(t *testing.T) {
+	r := start(t, pairs)
+	progress := r.commit(arrival{"a", "1", "secret", 1})
+	must(0, r.Close())
+	r.options.Readable = func(table change.TableName, column string) bool { return table.Table != "a" || column != "name" }
+	r.expectHalt(t, progress, "column name of s.a")
+}
+
+func TestAnOldCopyOfTheWindowHalts(t *testing.T) {
+	r, old := start(t, pairs), t.TempDir()
+	r.commit(arrival{"a", "2", "A", 1})
+	must(0, window.Clone(r.options.Dir, old))
+	progress := r.commit(arrival{"a", "1", "B", 1})
+	must(0, r.Close())
+	r.options.Dir = old
+	r.expectHalt(t, progress, "rewind")
+}
+
+func TestADamagedWindowHalts(t *testing.T) {
+	r := start(t, pairs)
+	progress := r.commit(arrival{"a", "1", "to be damaged", 1})
+	must(0, r.Close())
+	must(0, must(Open(progress, r.options)).Close()) // which turns the log into a table
+	for _, name := range must(filepath.Glob(filepath.Join(r.options.Dir, "*.sst"))) {
+		must(0, os.WriteFile(name, bytes.ReplaceAll(must(os.ReadFile(name)), []byte("damaged"), []byte("DAMAGED")), 0o600))
+	}
+	r.expectHalt(t, progress, "rewind")
+}
+
+// Exactly-once goes on from the later of two cursors, and would pad a row again from the earlier.
+func TestProgressIsLaterAfterARowThatIsNotStored(t *testing.T) {
+	r := start(t, pairs)
+	waiting, padded := r.commit(arrival{"a", "1", "A", 1}), r.commit(arrival{"b", "", "x", 100})
+	if waiting.Later(padded) != padded || padded.Later(waiting) != padded {
+		t.Errorf("%v is not later than %v", padded, waiting)
+	}
+}
+
+func TestQueriedRowsAreHandedOverInWholePieces(t *testing.T) {
+	r := start(t, pairs)
+	for range 100 {
+		r.add(arrival{"a", "1", strings.Repeat("n", 2000), 1})
+	}
+	pieces, puts := make([]change.Event, 50), 0
+	for i := range pieces {
+		pieces[i] = *arrival{"b", "1", "x", 1}.event()
+		pieces[i].Resume = new(change.Checkpoint)
+	}
+	must(0, r.AddQueried(pieces, func(*change.Table) bool { return true }, func(events []change.Event) error {
+		if puts++; len(events) > 0 && events[len(events)-1].Resume == nil {
+			t.Error("a piece was parted from its checkpoint")
+		}
+		return nil
+	}))
+	if puts < 3 {
+		t.Errorf("10 MB were handed over in %d calls", puts)
+	}
 }
 
 // BenchmarkJoin has keys in no order, and each right row matches a random earlier left one.

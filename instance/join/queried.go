@@ -39,7 +39,12 @@ func (j *Joins) AddQueried(events []change.Event, shown func(*change.Table) bool
 			out = append(out, change.Event{Kind: change.Progress})
 		}
 		resume := *ev.Resume
-		resume.Join, out[len(out)-1].Resume = j.Commit(), &resume
+		if resume.Join, out[len(out)-1].Resume = j.Commit(), &resume; size > handedOver/4 { // so that only a large piece is parted
+			if err := put(out); err != nil {
+				return err
+			}
+			out, size = out[:0], 0
+		}
 	}
 	return put(out)
 }

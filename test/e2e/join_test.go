@@ -95,6 +95,46 @@ func TestJoinedValuesKeepTheirText(t *testing.T) {
 	}
 }
 
+func TestJoinsInMaxwellsFormat(t *testing.T) {
+	t.Parallel()
+	db := staff(t, "DO 0")
+	file := serveMaxwellFormat(t, db, onlyResults, "canal.instance.joins="+payJoin)
+	must(t, db.Exec(`USE hr; BEGIN; INSERT INTO employee VALUES (1, 1, 'a'); SAVEPOINT s; INSERT INTO employee VALUES (1, 1, 'undone'); ROLLBACK TO s;
+		INSERT INTO salary VALUES (1, 1, 1.5), (2, 1, 2.5); INSERT INTO dept VALUES (1, 'tea'); COMMIT`))
+	records := file.next(2)
+	mustMention(t, records[0], `"table":"PAY"`, `"xoffset":0`, `"data":{"EMP_ID":1,"NAME":"a","MONEY":1.5}`)
+	mustMention(t, records[1], `"commit":true`, `"data":{"EMP_ID":1,"NAME":"a","MONEY":2.5}`)
+}
+
+func TestAHotKeyTakesLittleMemoryInMaxwellsFormat(t *testing.T) {
+	t.Parallel()
+	db, file := staff(t, "ALTER TABLE employee MODIFY name TEXT"), newRecordFile(t)
+	server := rig.ForTest(t, rig.Example(db, onlyResults, "canal.instance.joins="+payJoin, "canal.serverMode=file", "canal.mq.file="+file.path, "canal.mq.format=maxwell"))
+	must(t, db.Exec("USE hr; INSERT INTO employee VALUES "+strings.Repeat(",(1, 1, REPEAT('n', 10000))", 100)[1:]+"; INSERT INTO salary VALUES "+strings.Repeat(",(1, 1, 1)", 150)[1:]))
+	eventually(t, "150 MB of results have come", func() bool {
+		info, err := os.Stat(file.path)
+		return err == nil && info.Size() > 150e6
+	})
+	if peak := peakMemory(t, server); peak > 140e6 {
+		t.Errorf("they took %d MiB of memory", peak>>20)
+	}
+}
+
+func TestAJoinHaltsWhenAFilterHidesItsStoredColumn(t *testing.T) {
+	t.Parallel()
+	db := staff(t, "DO 0")
+	settings := []string{onlyResults, "canal.instance.joins=" + payJoin}
+	server := rig.ForTest(t, rig.Example(db, settings...))
+	client := subscribe(t, server, "")
+	must(t, db.Exec("USE hr; INSERT INTO employee VALUES (1, 1, 'a'); INSERT INTO salary VALUES (1, 1, 1)"))
+	expect(t, client, "INSERT hr.PAY EMP_ID=1 NAME=a MONEY=1.0")
+	expectNothing(t, client)
+	must(t, server.Stop())
+	must(t, server.WriteDestination(rig.Example(db, append(settings, "canal.instance.filter.black.field=hr.employee:name")...).Destinations[0]))
+	must(t, server.Start())
+	awaitLog(t, server, "halted: stream PAY uses column name of hr.employee, which a filter now hides")
+}
+
 func TestKillsDuringAJoinLoseAndRepeatNoResult(t *testing.T) {
 	t.Parallel()
 	db, kafka := staff(t, "DO 0"), newKafka(t)

@@ -181,6 +181,13 @@ func pollsJoins(p *polled) {
 	p.restart()
 	p.exec("INSERT INTO salary VALUES (2, 2, 30)")
 	p.expect("PAID NAME=b MONEY=60")
+
+	p.start("poll.tables=@.emp") // a join that is taken away and comes back starts afresh
+	p.exec("INSERT INTO emp VALUES (3, 'c')")
+	p.expect("emp id=3 name=c")
+	p.start("poll.tables=@.emp", "filter.regex=@.twins", "joins=CREATE STREAM twins AS SELECT a.name FROM emp a JOIN emp b WITHIN 1 HOUR ON a.id = b.id")
+	p.exec("INSERT INTO emp VALUES (4, 'd')")
+	p.expect("TWINS A_NAME=d")
 }
 
 func pollsThroughUpsets(p *polled) {
@@ -312,4 +319,36 @@ func TestPolledGapsTravelInKafkasCursor(t *testing.T) {
 	must(t, db.Exec("INSERT INTO shop.t VALUES (2), (4)"))
 	serve()
 	kafka.expectIDs(t, 4, "1 3 2 4")
+}
+
+func TestPolledGapsTravelInZooKeeper(t *testing.T) {
+	t.Parallel()
+	e, db := newEnsemble(t), shop(t)
+	opts := rig.Example(db, "canal.instance.poll.tables=shop.t", "canal.instance.poll.incrementing.column.name=id", "canal.instance.poll.interval.ms=30")
+	must(t, db.Exec("INSERT INTO shop.t VALUES (1), (3)"))
+	first := e.join(opts)
+	client := subscribe(t, first, "")
+	expectQueried(t, client, "INSERT shop.t id=1", "INSERT shop.t id=3")
+	expectNothing(t, client)
+	must(t, first.Stop())
+	must(t, db.Exec("INSERT INTO shop.t VALUES (2), (4)"))
+	expectQueried(t, awaitActive(t, e.join(opts)), "INSERT shop.t id=2", "INSERT shop.t id=4")
+}
+
+func TestPolledRowsInMaxwellsFormat(t *testing.T) {
+	t.Parallel()
+	db := shop(t)
+	must(t, db.Exec("INSERT INTO shop.t VALUES (1)"))
+	file := serveMaxwellFormat(t, db, "canal.instance.poll.tables=shop.t", "canal.instance.poll.incrementing.column.name=id")
+	mustMention(t, file.next(1)[0], `"table":"t","type":"bootstrap-insert"`, `"data":{"id":1}`)
+}
+
+func TestPolledRowsInAvro(t *testing.T) {
+	t.Parallel()
+	db, kafka, registry := shop(t), newKafka(t), newRegistry(t)
+	must(t, db.Exec("INSERT INTO shop.t VALUES (1)"))
+	kafka.serve(t, db, registry.setting(), "canal.mq.format=avro",
+		"canal.instance.poll.queries=shop.q: SELECT id, id * 2 twice, CONCAT('n', id) name FROM t", "canal.instance.poll.incrementing.column.name=id")
+	must(t, kafka.published.Count(1))
+	mustMention(t, registry.show(t, kafka.published.Records[0].Value), `"id":1`, `"twice":2`, `"name":"n1"`)
 }

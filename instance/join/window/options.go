@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -12,11 +13,15 @@ import (
 
 // options bound a store's memory, however many rows it has. Keys come in no order, so the aim is that a search
 // reads one small block: the cache, half of which the two memtables take, is left to filters and indexes.
-func options() *pebble.Options {
+func options(onDamage func()) *pebble.Options {
 	o := &pebble.Options{
 		Comparer: comparer, Logger: quiet{}, FormatMajorVersion: pebble.FormatMinSupported,
 		CacheSize: 72 << 20, MemTableSize: 16 << 20, MemTableStopWritesThreshold: 2,
 		L0CompactionThreshold: 8, L0StopWritesThreshold: 24, LBaseMaxBytes: 256 << 20, FlushSplitBytes: math.MaxInt32,
+		// A quiet store would otherwise keep dropped rows on disk until a memtable fills.
+		FlushDelayDeleteRange: time.Minute,
+		// By default, damage ends the process.
+		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) { onDamage() }},
 	}
 	o.Experimental.ReadSamplingMultiplier = -1
 	for i := range o.Levels {

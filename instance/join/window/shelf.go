@@ -39,11 +39,8 @@ func noteKey(name string) []byte { return Shelf{}.appendKey(nil, 0, []byte(name)
 
 // Add stores a row. A Search that has begun does not see it.
 func (s *Store) Add(shelf Shelf, key []byte, time int64, value []byte) error {
-	if s.serial++; s.serial == s.Reserved {
-		s.Reserved += reservation
-		if err := s.Remember(ledgerName, s.ledger); err != nil {
-			return err
-		}
+	if err := s.Tick(); err != nil {
+		return err
 	}
 	s.key = shelf.appendKey(s.key[:0], time/shelf.Segment, key, time, s.serial)
 	if err := s.batch.Set(s.key, value, nil); err != nil || s.batch.Len() < batchSize {
@@ -54,10 +51,13 @@ func (s *Store) Add(shelf Shelf, key []byte, time int64, value []byte) error {
 
 // Drop removes the segments that end before a time.
 func (s *Store) Drop(shelf Shelf, before int64) error {
-	if before < shelf.Segment {
+	// Deletions that overlap would take memory by the square of their number.
+	from, to := s.dropped[shelf.ID], before/shelf.Segment
+	if to <= from {
 		return nil
 	}
-	return s.batch.DeleteRange(append(shelf.appendSegment(nil, 0), 0), append(shelf.appendSegment(nil, before/shelf.Segment), 0), nil)
+	s.dropped[shelf.ID] = to
+	return s.batch.DeleteRange(append(shelf.appendSegment(nil, from), 0), append(shelf.appendSegment(nil, to), 0), nil)
 }
 
 // Search looks at the rows that a store had when it was first used. Its zero value is ready, and so is one that has been closed.
@@ -87,14 +87,16 @@ func (q *Search) Each(s *Store, shelf Shelf, key []byte, from, to int64, visit f
 			if s.isVoid(row.Serial) {
 				continue
 			}
-			if row.Value, err = q.iterator.ValueAndErr(); err == nil {
-				err = visit(row)
+			if row.Value, err = q.iterator.ValueAndErr(); err != nil {
+				return lostIfCorrupt(err)
 			}
-			if err != nil {
+			if err := visit(row); err != nil {
 				return err
 			}
 		}
-		err = q.iterator.Error()
+		if err = q.iterator.Error(); err != nil {
+			return lostIfCorrupt(err)
+		}
 	}
 	return err
 }

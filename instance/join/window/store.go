@@ -12,6 +12,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -26,7 +27,7 @@ const (
 	leastFree   = 128 << 20
 )
 
-// ErrLost means that the store cannot go back to a moment.
+// ErrLost means that the store is damaged, or cannot go back to a moment.
 var ErrLost = errors.New("the stored rows are not those that the cursor needs")
 
 // Moment names a state of a store.
@@ -56,10 +57,15 @@ type Store struct {
 	db    *pebble.DB
 	batch *pebble.Batch
 	ledger
-	serial   uint64
-	unsynced bool
-	key      []byte
-	dir      string
+	// No moment after synced has been handed on, unless the store is an old copy or has lost the end of its log.
+	serial, synced uint64
+	unsynced       bool
+	key            []byte
+	dir            string
+	// dropped has the first segment that each shelf still keeps.
+	dropped map[uint32]int64
+	// damaged is set by any of Pebble's goroutines.
+	damaged atomic.Bool
 	// measured is when the disk last had room.
 	measured time.Time
 }
@@ -74,19 +80,20 @@ func Open(dir string, at Moment) (s *Store, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	s = &Store{dir: dir, ledger: ledger{Version: formatVersion, ID: rand.Text()[:10]}}
-	if s.db, err = pebble.Open(dir, options()); pebble.IsCorruptionError(err) {
-		return nil, fmt.Errorf("%w: %w", ErrLost, err)
-	} else if err != nil {
-		return nil, err
+	s = &Store{dir: dir, dropped: map[uint32]int64{}, ledger: ledger{Version: formatVersion, ID: rand.Text()[:10]}}
+	if s.db, err = pebble.Open(dir, options(func() { s.damaged.Store(true) })); err != nil {
+		return nil, lostIfCorrupt(err)
 	}
 	if s.batch = s.db.NewBatch(); at == (Moment{}) {
 		at.Store = s.ID
 	} else {
-		err = s.Recall(ledgerName, &s.ledger)
+		err = errors.Join(s.Recall(ledgerName, &s.ledger), s.Recall(syncedName, &s.synced))
 	}
 	if err == nil && s.Version != formatVersion {
 		err = fmt.Errorf("%w: they have format %d, and this release reads %d", ErrLost, s.Version, formatVersion)
+	}
+	if err == nil && at.Serial > s.synced {
+		err = ErrLost
 	}
 	if err == nil {
 		err = s.Revert(at)
@@ -97,15 +104,31 @@ func Open(dir string, at Moment) (s *Store, err error) {
 	return s, nil
 }
 
+func lostIfCorrupt(err error) error {
+	if pebble.IsCorruptionError(err) {
+		return fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	return err
+}
+
 // Close drops what has not been synced.
 func (s *Store) Close() error { return errors.Join(s.batch.Close(), s.db.Close()) }
 
 // Now names the present state.
 func (s *Store) Now() Moment { return Moment{s.ID, s.serial} }
 
+// Tick begins a later moment.
+func (s *Store) Tick() error {
+	if s.serial++; s.serial < s.Reserved {
+		return nil
+	}
+	s.Reserved += reservation
+	return s.Remember(ledgerName, s.ledger)
+}
+
 // Revert makes void every row that was added after a moment.
 func (s *Store) Revert(to Moment) error {
-	if to.Store != s.ID || to.Serial < s.Floor || to.Serial > s.Reserved || s.isVoid(to.Serial) {
+	if to.Store != s.ID || to.Serial < s.Floor || s.isVoid(to.Serial) {
 		return ErrLost
 	}
 	s.Void = append(slices.DeleteFunc(s.Void, func(v void) bool { return v.After >= to.Serial }), void{to.Serial, s.Reserved})
@@ -134,6 +157,9 @@ func (s *Store) Retire(before Moment) bool {
 
 // apply makes what has been added visible to searches.
 func (s *Store) apply() error {
+	if s.damaged.Load() {
+		return fmt.Errorf("%w: a file is corrupt", ErrLost)
+	}
 	if s.batch.Empty() {
 		return nil
 	}
@@ -151,6 +177,12 @@ func (s *Store) apply() error {
 
 // Sync makes all that has been added durable.
 func (s *Store) Sync() error {
+	if s.synced != s.serial {
+		if err := s.Remember(syncedName, s.serial); err != nil {
+			return err
+		}
+		s.synced = s.serial
+	}
 	if err := s.apply(); err != nil || !s.unsynced {
 		return err
 	}
@@ -158,7 +190,7 @@ func (s *Store) Sync() error {
 	return s.db.LogData(nil, pebble.Sync)
 }
 
-const ledgerName = "ledger"
+const ledgerName, syncedName = "ledger", "synced"
 
 // Remember stores a note as JSON, outside of time: going back does not undo it.
 func (s *Store) Remember(name string, note any) error {
@@ -178,7 +210,7 @@ func (s *Store) Recall(name string, note any) error {
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil
 	} else if err != nil {
-		return err
+		return lostIfCorrupt(err)
 	}
 	defer closer.Close()
 	return json.Unmarshal(text, note)
