@@ -347,8 +347,8 @@ func TestPolledRowsInAvro(t *testing.T) {
 	t.Parallel()
 	db, kafka, registry := shop(t), newKafka(t), newRegistry(t)
 	must(t, db.Exec("INSERT INTO shop.t VALUES (1)"))
-	kafka.serve(t, db, registry.setting(), "canal.mq.format=avro",
-		"canal.instance.poll.queries=shop.q: SELECT id, id * 2 twice, CONCAT('n', id) name FROM t", "canal.instance.poll.incrementing.column.name=id")
+	rig.ForTest(t, rig.Options{Destinations: []rig.Destination{kafka.destination(db, registry.setting(), "canal.mq.format=avro",
+		"canal.instance.poll.queries=shop.q: SELECT id, id * 2 twice, CONCAT('n', id) name FROM t", "canal.instance.poll.incrementing.column.name=id")}})
 	must(t, kafka.published.Count(1))
 	mustMention(t, registry.show(t, kafka.published.Records[0].Value), `"id":1`, `"twice":2`, `"name":"n1"`)
 }
