@@ -73,7 +73,7 @@ func (s *Selector) Select(query string, visit func(values [][]byte) error) error
 		case len(payload) == 0 || payload[0] == mysql.OK_HEADER && !inRows:
 			return errors.New("the query gave no result")
 		case payload[0] == mysql.ERR_HEADER:
-			return s.conn.HandleErrorPacket(payload)
+			return s.conn.HandleErrorPacket(slices.Clone(payload)) // whose text the library does not copy
 		case payload[0] == mysql.EOF_HEADER && len(payload) < 9:
 			if inRows {
 				return nil
