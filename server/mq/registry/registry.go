@@ -6,7 +6,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/sr"
 
@@ -22,23 +24,31 @@ type Options struct {
 
 // Client is for one goroutine.
 type Client struct {
-	api *sr.Client
-	ids map[version]uint32
+	// apis has one for each registry, since the library goes on to the next only if it cannot connect.
+	apis []*sr.Client
+	ids  map[version]uint32
 }
 
 type version struct{ subject, schema string }
 
 // New does not connect yet.
 func New(options Options) (*Client, error) {
-	settings := []sr.ClientOpt{sr.URLs(options.URLs...), sr.UserAgent("canal-server")}
+	settings := []sr.ClientOpt{sr.UserAgent("canal-server")}
 	if options.TLS != nil {
 		settings = append(settings, sr.DialTLSConfig(options.TLS))
 	}
 	if options.User != "" {
 		settings = append(settings, sr.BasicAuth(options.User, options.Password))
 	}
-	api, err := sr.NewClient(settings...)
-	return &Client{api, map[version]uint32{}}, err
+	c := &Client{ids: map[version]uint32{}}
+	for _, url := range options.URLs {
+		api, err := sr.NewClient(append(slices.Clip(settings), sr.URLs(url))...)
+		if err != nil {
+			return nil, err
+		}
+		c.apis = append(c.apis, api)
+	}
+	return c, nil
 }
 
 // Register returns a schema's id, and makes it the subject's next version if the subject lacks it.
@@ -46,17 +56,35 @@ func (c *Client) Register(ctx context.Context, subject, schema string) (uint32, 
 	if id, found := c.ids[version{subject, schema}]; found {
 		return id, nil
 	}
-	const registrysChoice = -1
-	id, err := c.api.RegisterSchema(ctx, subject, sr.Schema{Schema: schema}, registrysChoice, registrysChoice)
+	id, err := c.ask(ctx, subject, schema)
 	if err != nil {
-		return 0, explain(subject, err)
+		return 0, err
 	}
 	const remembered = 20_000 // schemas come and go with DDL
 	if len(c.ids) >= remembered {
 		clear(c.ids)
 	}
-	c.ids[version{subject, schema}] = uint32(id)
-	return uint32(id), nil
+	c.ids[version{subject, schema}] = id
+	return id, nil
+}
+
+// ask tries the registries in order, until one gives an id or a verdict on the schema.
+func (c *Client) ask(ctx context.Context, subject, schema string) (_ uint32, failure error) {
+	const registrysChoice = -1
+	for _, api := range c.apis {
+		switch id, err := api.RegisterSchema(ctx, subject, sr.Schema{Schema: schema}, registrysChoice, registrysChoice); {
+		case err != nil:
+			failure = explain(subject, err)
+		case id < 1 || id > math.MaxInt32: // the library takes any JSON object for an answer
+			failure = fmt.Errorf("the answer for subject %s has no schema id; check that canal.mq.registry.url names a schema registry", subject)
+		default:
+			return uint32(id), nil
+		}
+		if change.IsHalt(failure) {
+			break
+		}
+	}
+	return 0, failure
 }
 
 func explain(subject string, err error) error {
@@ -64,13 +92,13 @@ func explain(subject string, err error) error {
 	if !answered {
 		return fmt.Errorf("reach the schema registry: %w; check canal.mq.registry.url and its TLS settings", err)
 	}
-	switch response.StatusCode {
-	case http.StatusConflict:
+	switch status := response.StatusCode; {
+	case status == http.StatusConflict:
 		return change.Haltf("the schema registry finds the new schema of subject %s incompatible with its earlier ones: %.2000w; "+
 			"once its consumers can read the new one, set the subject's compatibility to NONE, or choose another topic, and restart", subject, err)
-	case http.StatusUnprocessableEntity:
+	case status == http.StatusUnprocessableEntity && response.ErrorCode != sr.ErrOperationNotPermitted.Code: // which is read-only mode
 		return change.Haltf("the schema registry refuses the schema of subject %s: %.2000w; correct that, or filter the table out, and restart", subject, err)
-	case http.StatusUnauthorized, http.StatusForbidden:
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return fmt.Errorf("the schema registry denies subject %s: %.500w; check canal.mq.registry.user, its password and its right to write", subject, err)
 	}
 	return fmt.Errorf("the schema registry answers %d for subject %s: %.500w", response.StatusCode, subject, err)
