@@ -80,7 +80,7 @@ func sameColumns(a, b *model.Definition) bool {
 		return a == b
 	}
 	return a.Unknown == "" && slices.EqualFunc(a.Columns, b.Columns, func(x, y model.Column) bool {
-		return x.Name == y.Name && x.Declared == y.Declared && x.Charset == y.Charset
+		return x.Name == y.Name && x.Declared == y.Declared && x.Charset == y.Charset && x.CaseSensitive == y.CaseSensitive
 	})
 }
 

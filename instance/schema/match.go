@@ -89,6 +89,9 @@ func matchColumn(declared model.Column, logged raw.Column, tableMap *raw.TableMa
 		column.Unsigned, column.Declared = logged.Unsigned, withSign(declared.Declared, logged.Unsigned)
 	}
 	text := loggedCharset(logged)
+	if text != nil {
+		column.CaseSensitive = charset.IsCaseSensitive(logged.Collation)
+	}
 	if model.IsText(declared.Type) {
 		if logged.Collation == 0 {
 			text, _ = charset.Named(declared.Charset)

@@ -41,7 +41,7 @@ func (t *Tracker) Statement(e *raw.Event) (*Statement, error) {
 		Server: t.dialect, Schema: Text(query.Schema), SQLMode: session.SQLMode, ExplicitTimestampDefaults: session.ExplicitTimestampDefaults, Failed: query.Failed,
 	}
 	if server, known := charset.OfCollation(session.ServerCollation); known {
-		s.Session.ServerCharset = server.Name
+		s.Session.ServerCharset, s.Session.ServerCaseSensitive = server.Name, charset.IsCaseSensitive(session.ServerCollation)
 	}
 	return s, nil
 }

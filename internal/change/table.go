@@ -78,7 +78,9 @@ type Column struct {
 	Declared string
 	// Charset is MySQL's name for the character set of a text column, and empty for any other.
 	Charset string
-	Key     bool
+	// CaseSensitive says that the collation of a text, ENUM or SET column tells upper from lower case.
+	CaseSensitive bool
+	Key           bool
 	// KeyPlace orders the columns of the key, from 0.
 	KeyPlace uint8
 	Unsigned bool

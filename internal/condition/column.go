@@ -147,7 +147,7 @@ func (c *column) canHold(text string, key keyFunc) bool {
 }
 
 // keyFor chooses how a test compares the column's values.
-func (c *column) keyFor(n *node, bytewise bool) (keyFunc, error) {
+func (c *column) keyFor(n *node, bytewise, caseSensitive bool) (keyFunc, error) {
 	switch family := c.family(); {
 	case family == change.Opaque:
 		return nil, fmt.Errorf("%s can be tested only with IS NULL; test a generated column in its place", c)
@@ -161,8 +161,12 @@ func (c *column) keyFor(n *node, bytewise bool) (keyFunc, error) {
 		return bytesKey, nil
 	case n.accepts.ordered():
 		return nil, fmt.Errorf("the order of %s depends on its collation; write BINARY %s to order it by code point, or use IN or LIKE", c, c.Name)
+	case n.kind == like && caseSensitive:
+		return bytesKey, nil
 	case n.kind == like:
 		return foldedKey, nil
+	case caseSensitive:
+		return unpaddedKey, nil
 	}
 	return textKey, nil
 }

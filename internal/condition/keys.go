@@ -43,6 +43,8 @@ func dateKey(dst, text []byte) []byte { return append(append(dst, text...), zero
 
 func textKey(dst, text []byte) []byte { return foldedKey(dst, bytes.TrimRight(text, " ")) }
 
+func unpaddedKey(dst, text []byte) []byte { return append(dst, bytes.TrimRight(text, " ")...) }
+
 func foldedKey(dst, text []byte) []byte {
 	for i := 0; i < len(text); {
 		if c := text[i]; c < utf8.RuneSelf {

@@ -65,7 +65,8 @@ func bind(n *node, table *change.Table) (t test, err error) {
 		}
 		bytewise = bytewise || t.other.domain == change.Bytes
 	}
-	if t.key, err = t.subject.keyFor(n, bytewise); err != nil || t.other != nil {
+	caseSensitive := t.subject.CaseSensitive || t.other != nil && t.other.CaseSensitive
+	if t.key, err = t.subject.keyFor(n, bytewise, caseSensitive); err != nil || t.other != nil {
 		return t, err
 	}
 	if n.kind == like {

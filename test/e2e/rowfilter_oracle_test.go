@@ -34,6 +34,9 @@ var sampledColumns = []sampledColumn{
 	{"tm", "TIME(3)", "time", "'-838:59:59'|'-01:00:00'|'-00:00:00.5'|'00:00:00'|'00:00:59'|'09:59:59.999'|'100:00:00'", "'9:00:00'|'00:01:00'"},
 	{"s", "VARCHAR(20)", "text", `''|'a'|'A'|'a '|'ab'|'aXb'|'a%b'|'é'|'É'|'汉b'|'it''s; a, b'|'a\\b'`, "'AB'"},
 	{"c", "CHAR(4)", "text", "''|'a'|'AB'|'Ж'|'ж'", "'a '"},
+	{"sb", "VARCHAR(9) BINARY", "text", "''|'a'|'A'|'a '|'aB'|'ab'|'é'|'É'", "'AB'"},
+	{"eb", "ENUM('a','A','é') COLLATE utf8mb4_bin", "text", "'a'|'A'|'é'", "''"},
+	{"cs", "CHAR(2) COLLATE latin1_general_cs", "cased", "'a'|'A'|'aB'|'ab'", "'AB'"},
 	{"w", "TEXT CHARSET latin1", "latin", "'ab'|'é'|'Éb'|'€'", "'éB'"},
 	{"z", "VARCHAR(9) CHARSET gbk", "gbk", "'汉'|'汉b'|'字'|'A'", "'a'"},
 	{"e", "ENUM('paid','New','a','é')", "text", "'paid'|'New'|'a'|'é'", "''"},
@@ -63,7 +66,7 @@ func (s sampler) test() string {
 	c, other := sampledColumns[s.IntN(len(sampledColumns))], sampledColumns[s.IntN(len(sampledColumns))]
 	literal := func() string { return s.pick(c.values + "|" + c.nearby) }
 	name, not := c.name, s.pick("|NOT ")
-	isText := c.group == "text" || c.group == "latin" || c.group == "gbk"
+	isText := c.group == "text" || c.group == "latin" || c.group == "cased" || c.group == "gbk"
 	ordered, operator := !isText, s.pick("=|<>")
 	if c.group == "text" && s.IntN(3) == 0 {
 		name, ordered = "BINARY "+name, true

@@ -58,17 +58,22 @@ func indexOf(columns []model.Column, name string) int {
 
 func errNoColumn(name string) error { return fmt.Errorf("it has no column %s", name) }
 
-// applyTo returns the altered definition. CHARACTER SET DEFAULT stands for databaseCharset.
-func (a *alteration) applyTo(old *model.Definition, databaseCharset string) (*model.Definition, error) {
+// applyTo returns the altered definition. CHARACTER SET DEFAULT stands for that of the database.
+func (a *alteration) applyTo(old *model.Definition, database collation) (*model.Definition, error) {
 	table := *old
-	b := builder{alteration: a, old: old.Columns, edits: a.editsInForce(old.Columns), convertTo: a.convert.or(databaseCharset)}
+	if a.session.Server.MariaDB {
+		database.caseSensitive = false // it takes only the character set from there
+	}
+	b := builder{alteration: a, old: old.Columns, edits: a.editsInForce(old.Columns), convertTo: a.convert.or(database)}
 	switch {
 	case a.charset.given:
-		table.Charset = a.charset.or(databaseCharset)
+		b.tableDefault = a.charset.or(database)
 	case a.convert.given:
-		table.Charset = b.convertTo
+		b.tableDefault = b.convertTo
+	default:
+		b.tableDefault = a.charset.or(defaultOf(old))
 	}
-	b.tableCharset = table.Charset
+	table.Charset, table.CaseSensitive = b.tableDefault.charset, b.tableDefault.isCaseSensitive()
 	columns, err := b.newColumns()
 	if err != nil {
 		return nil, err
@@ -109,20 +114,21 @@ type builder struct {
 	*alteration
 	old                     []model.Column
 	edits                   []columnEdit
-	tableCharset, convertTo string
+	tableDefault, convertTo collation
 }
 
 func (b builder) define(e columnEdit) model.Column {
 	spec := e.spec
-	charset := spec.charset.or(b.tableCharset)
-	if b.convert.given && charset != binaryCharset {
-		charset = b.convertTo
+	text := spec.charset.or(b.tableDefault)
+	if b.convert.given && text.charset != binaryCharset {
+		text = b.convertTo
+		text.caseSensitive = text.caseSensitive || spec.binary
 	}
-	c := spec.column(charset, b.session)
+	c := spec.column(text.charset, b.session)
 	if i := indexOf(b.old, e.old); i >= 0 && b.convert.given && spec.takesOldSize(b.session) {
-		c = textToHold(b.old[i], charset, b.session)
+		c = textToHold(b.old[i], text.charset, b.session)
 	}
-	c.Name, c.RowEnd = e.name, spec.rowEnd
+	c.Name, c.RowEnd, c.CaseSensitive = e.name, spec.rowEnd, c.Charset != "" && text.isCaseSensitive()
 	oldTimestamp := c.Type == "timestamp" && !b.session.ExplicitTimestampDefaults && (!spec.generated || !b.session.Server.MariaDB)
 	c.Nullable = spec.null == nullAllowed || spec.null == nullUnstated && !oldTimestamp
 	c.Nullable = c.Nullable && !spec.rowStart && !spec.rowEnd

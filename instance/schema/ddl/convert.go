@@ -14,11 +14,11 @@ func hasCharset(c model.Column) bool {
 }
 
 // convertColumn returns what CONVERT TO CHARACTER SET makes of a column: a type that holds as many characters.
-func convertColumn(c model.Column, charset string, s *Session) model.Column {
+func convertColumn(c model.Column, to collation, s *Session) model.Column {
 	if !hasCharset(c) {
 		return c
 	}
-	converted := c
+	converted, charset := c, to.charset
 	switch length := characters(c); {
 	case c.Type == "enum" || c.Type == "set", c.Type == "longtext" && charset != binaryCharset:
 		converted.Charset = charset
@@ -31,6 +31,7 @@ func convertColumn(c model.Column, charset string, s *Session) model.Column {
 		return withoutType(c)
 	}
 	c.Type, c.Declared, c.Charset = converted.Type, converted.Declared, converted.Charset
+	c.CaseSensitive = to.isCaseSensitive()
 	return c
 }
 
@@ -71,14 +72,14 @@ func (t dataType) takesOldSize(s *Session) bool {
 
 // unconvertColumn returns what is sure of a column before CONVERT TO CHARACTER SET.
 func unconvertColumn(c model.Column, to charsetChoice) model.Column {
-	mayBeBinary := to.or(binaryCharset) == binaryCharset
+	mayBeBinary := to.name == "" || to.name == binaryCharset
 	switch {
 	case slices.Index(textTypes, c.Type) > 0:
 		return withoutType(c)
 	case mayBeBinary && (strings.HasSuffix(c.Type, "binary") || strings.HasSuffix(c.Type, "blob")):
 		return withoutType(c)
 	case mayBeBinary || hasCharset(c):
-		c.Charset = ""
+		c.Charset, c.CaseSensitive = "", false
 	}
 	return c
 }

@@ -56,8 +56,8 @@ func runScriptStatement(c *scanner, d *draft) error {
 		return fmt.Errorf("table %s has no database; write USE before it, or name it as database.%[1]s", s.Subject.Table)
 	}
 	for _, e := range s.effects {
-		if create, ok := e.(createDatabase); ok && create.charset != "" {
-			e = alterDatabase{name: create.name, charset: create.charset}
+		if create, ok := e.(createDatabase); ok && create.collation.charset != "" {
+			e = alterDatabase{name: create.name, collation: create.collation}
 		}
 		e.apply(d)
 	}

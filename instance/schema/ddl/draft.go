@@ -60,11 +60,11 @@ func (d *draft) database(of model.Name) *model.Definition {
 	return d.get(model.Name{Schema: of.Schema})
 }
 
-func (d *draft) databaseCharset(of model.Name) string {
+func (d *draft) databaseDefault(of model.Name) collation {
 	if database := d.database(of); database != nil {
-		return database.Charset
+		return defaultOf(database)
 	}
-	return ""
+	return collation{}
 }
 
 // source returns the definition of a table that a statement proves to exist.

@@ -40,8 +40,8 @@ func (e createTable) undo(d *draft) {
 }
 
 func (a *alteration) definition(d *draft, table model.Name) *model.Definition {
-	charset := d.databaseCharset(table)
-	definition, err := a.applyTo(&model.Definition{Charset: charset}, charset)
+	database := d.databaseDefault(table)
+	definition, err := a.applyTo(database.empty(), database)
 	if err != nil {
 		return unknown("its CREATE TABLE is not valid: " + err.Error())
 	}
@@ -77,17 +77,17 @@ type alterTable struct {
 
 func (e alterTable) apply(d *draft) {
 	e.replace(d, "an ALTER TABLE does not fit its definition: ", func(old *model.Definition) (*model.Definition, error) {
-		return e.alteration.applyTo(old, e.databaseCharset(d))
+		return e.alteration.applyTo(old, e.databaseDefault(d))
 	})
 }
 
-// databaseCharset is unknown for a table outside the session's database: servers differ on which of the two counts.
-func (e alterTable) databaseCharset(d *draft) string {
-	charset := d.databaseCharset(e.name)
-	if e.alteration.convert.given && charset != d.databaseCharset(model.Name{Schema: e.alteration.session.Schema}) {
-		return ""
+// databaseDefault is unknown for a table outside the session's database: servers differ on which of the two counts.
+func (e alterTable) databaseDefault(d *draft) collation {
+	database := d.databaseDefault(e.name)
+	if e.alteration.convert.given && database != d.databaseDefault(model.Name{Schema: e.alteration.session.Schema}) {
+		return collation{}
 	}
-	return charset
+	return database
 }
 
 func (e alterTable) undo(d *draft) { e.replace(d, "a later ALTER TABLE ", e.alteration.undoFrom) }
@@ -144,14 +144,14 @@ func (e dropTable) undo(d *draft)  { d.setTable(e.name, unknown("a later stateme
 
 type createDatabase struct {
 	name        model.Name
-	charset     string
+	collation   collation
 	ifNotExists bool
 }
 
 func (e createDatabase) apply(d *draft) {
 	if !e.ifNotExists || d.get(e.name) == nil {
 		d.setDatabase(e.name, nil)
-		d.set(e.name, &model.Definition{Charset: e.charset})
+		d.set(e.name, e.collation.empty())
 	}
 }
 
@@ -162,14 +162,14 @@ func (e createDatabase) undo(d *draft) {
 }
 
 type alterDatabase struct {
-	name    model.Name
-	charset string
+	name      model.Name
+	collation collation
 }
 
 // apply leaves an unknown database as it is, for its tables stay unknown.
 func (e alterDatabase) apply(d *draft) {
 	if known(d.get(e.name)) {
-		d.set(e.name, &model.Definition{Charset: e.charset})
+		d.set(e.name, e.collation.empty())
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/canal-server/canal-server/instance/schema/ddl"
 	"github.com/canal-server/canal-server/instance/schema/live"
 	"github.com/canal-server/canal-server/instance/schema/model"
+	"github.com/canal-server/canal-server/internal/change/charset"
 	"github.com/canal-server/canal-server/test/mysqld"
 	"github.com/canal-server/canal-server/test/sqlgen"
 )
@@ -203,10 +204,11 @@ func allNames(catalogs ...model.Definitions) []model.Name {
 }
 
 func (o *oracle) session() ddl.Session {
-	r := must(o.root.Execute("SELECT DATABASE(), @@sql_mode, @@character_set_server, @@explicit_defaults_for_timestamp"))
+	r := must(o.root.Execute("SELECT DATABASE(), @@sql_mode, @@character_set_server, @@explicit_defaults_for_timestamp, @@collation_server"))
 	return ddl.Session{
 		Server: o.facts, Schema: strings.Clone(must(r.GetString(0, 0))), SQLMode: modeBits(must(r.GetString(0, 1))),
 		ServerCharset: strings.Clone(must(r.GetString(0, 2))), ExplicitTimestampDefaults: must(r.GetInt(0, 3)) == 1,
+		ServerCaseSensitive: charset.NamesCaseSensitive(must(r.GetString(0, 4))),
 	}
 }
 
@@ -250,7 +252,7 @@ func contradicts(claim, truth *model.Definition) bool {
 	case claim == nil || truth == nil:
 		return claim != truth
 	}
-	return claim.Charset != "" && claim.Charset != truth.Charset || claim.Versioned != truth.Versioned ||
+	return claim.Charset != "" && (claim.Charset != truth.Charset || claim.CaseSensitive != truth.CaseSensitive) || claim.Versioned != truth.Versioned ||
 		claim.GeneratedKey && !truth.GeneratedKey ||
 		!slices.EqualFunc(claim.Columns, truth.Columns, columnAgrees)
 }
@@ -269,7 +271,7 @@ func columnAgrees(claim, truth model.Column) bool {
 		truth.Type, truth.Declared = textTwin.Replace(truth.Type), textTwin.Replace(truth.Declared)
 	}
 	if claim.Charset == "" {
-		truth.Charset = ""
+		truth.Charset, truth.CaseSensitive = "", false
 	}
 	return claim.Type == "" || claim == truth
 }
@@ -290,9 +292,9 @@ func format(d *model.Definition) string {
 	}
 	var columns []string
 	for _, c := range d.Columns {
-		columns = append(columns, c.Name+" "+c.Declared+when(c.Type == "", "?")+when(c.Charset != "", " "+c.Charset)+
+		columns = append(columns, c.Name+" "+c.Declared+when(c.Type == "", "?")+when(c.Charset != "", " "+c.Charset)+when(c.CaseSensitive, " cs")+
 			when(c.Type != "" && !c.Nullable, " required")+when(c.NullUnknown, " required?")+when(c.Key, " key")+when(c.RowEnd, " row-end"))
 	}
-	return when(len(columns) > 0, "("+strings.Join(columns, ", ")+") ") + d.Charset + when(d.Charset == "", "?") +
+	return when(len(columns) > 0, "("+strings.Join(columns, ", ")+") ") + d.Charset + when(d.Charset == "", "?") + when(d.CaseSensitive, " cs") +
 		when(d.Versioned, " versioned") + when(d.Cascades, " cascades") + when(d.GeneratedKey, " generated-key")
 }

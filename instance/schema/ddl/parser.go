@@ -29,6 +29,8 @@ func (s *columnSpec) parse(definition string, session *Session) error {
 	s.members = t.GetElems()
 	if t.GetCharset() == binaryCharset {
 		s.charset.choose(binaryCharset)
+	} else if s.binary = mysql.HasBinaryFlag(t.GetFlag()); s.binary && !s.charset.collated {
+		s.charset.collate(true)
 	}
 	for _, option := range column.Options {
 		switch option.Tp {

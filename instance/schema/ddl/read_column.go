@@ -15,6 +15,8 @@ type columnSpec struct {
 	// generated marks a computed column, rowStart and rowEnd those of MariaDB's explicit system versioning.
 	generated, rowStart, rowEnd bool
 	invisible, autoIncrement    bool
+	// binary is the attribute that stands for a _bin collation.
+	binary bool
 }
 
 type nullability uint8
@@ -128,7 +130,7 @@ func (s *columnSpec) readTypeName(c *scanner) string {
 func (s *columnSpec) respell(c *scanner, list []respelling, applies bool) string {
 	for _, r := range list {
 		if applies && c.accept(r.pattern) {
-			s.charset.name = r.charset
+			s.charset.name, s.charset.caseSensitive = r.charset, r.pattern == "JSON"
 			return r.as
 		}
 	}

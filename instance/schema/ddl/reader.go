@@ -177,8 +177,8 @@ func (r *reader) createDatabase(replace bool) {
 	if replace {
 		r.add(dropDatabase{name})
 	}
-	charset, _ := r.databaseCharset()
-	r.add(createDatabase{name: name, charset: charset, ifNotExists: ifNotExists})
+	chosen, _ := r.databaseDefault()
+	r.add(createDatabase{name: name, collation: chosen, ifNotExists: ifNotExists})
 }
 
 func (r *reader) alterDatabase() {
@@ -186,13 +186,13 @@ func (r *reader) alterDatabase() {
 	if !r.at("DEFAULT|CHARACTER|CHAR|COLLATE|READ", "? =", "? <string>") {
 		r.database()
 	}
-	if charset, given := r.databaseCharset(); given {
-		r.add(alterDatabase{name: r.Subject, charset: charset})
+	if chosen, given := r.databaseDefault(); given {
+		r.add(alterDatabase{name: r.Subject, collation: chosen})
 	}
 }
 
-// databaseCharset reads a database's options and returns its character set, which is the server's unless one is given.
-func (r *reader) databaseCharset() (charset string, given bool) {
+// databaseDefault reads a database's options and returns its collation, which is the server's unless one is given.
+func (r *reader) databaseDefault() (_ collation, given bool) {
 	var choice charsetChoice
 	for !r.done() {
 		if !choice.read(&r.scanner) {
@@ -200,7 +200,7 @@ func (r *reader) databaseCharset() (charset string, given bool) {
 		}
 	}
 	r.fail(choice.err)
-	return choice.or(model.CharsetOf(r.session.ServerCharset)), choice.given
+	return choice.or(collation{model.CharsetOf(r.session.ServerCharset), r.session.ServerCaseSensitive}), choice.given
 }
 
 var errQuery = errors.New("its columns come from a query, which the binlog holds only as text")

@@ -22,6 +22,8 @@ type Session struct {
 	SQLMode uint64
 	// ServerCharset is character_set_server, or empty when that is not known.
 	ServerCharset string
+	// ServerCaseSensitive is that of collation_server.
+	ServerCaseSensitive bool
 	// ExplicitTimestampDefaults is explicit_defaults_for_timestamp.
 	ExplicitTimestampDefaults bool
 	// Failed says that the query event carries an error code: the statement was logged for what it did before failing.

@@ -26,14 +26,14 @@ func (a *alteration) undoFrom(after *model.Definition) (*model.Definition, error
 			before.Columns = append(before.Columns, old)
 		}
 	}
-	if a.charset.given || a.convert.given {
-		before.Charset = ""
+	if a.charset.given || a.charset.collated || a.convert.given {
+		before.Charset, before.CaseSensitive = "", false
 	}
 	before.Versioned = after.Versioned && !a.addVersioning || a.dropVersioning
 	// An engine that was set may have been set to what it was, so this claims too little at worst.
 	before.GeneratedKey = after.GeneratedKey && !a.setsEngine && !a.altersRowID && before.StartsWithRowID()
 
-	again, err := a.applyTo(&before, "")
+	again, err := a.applyTo(&before, collation{})
 	if err != nil || checkNames(before.Columns) != nil || !slices.EqualFunc(again.Columns, after.Columns, sameName) {
 		return nil, errors.New("does not fit the definition after it")
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/canal-server/canal-server/instance/schema/model"
+	"github.com/canal-server/canal-server/internal/change/charset"
 )
 
 // query reads one view of information_schema. Each row starts with the name of a database.
@@ -49,14 +50,14 @@ func (r *reader) queries() []query {
 		roles = "GENERATION_EXPRESSION <=> 'ROW END', 0"
 	}
 	return []query{
-		{"SCHEMATA", "SCHEMA_NAME", "DEFAULT_CHARACTER_SET_NAME", "", r.database},
+		{"SCHEMATA", "SCHEMA_NAME", "DEFAULT_COLLATION_NAME", "", r.database},
 		{
 			"TABLES", "TABLE_SCHEMA", "TABLE_NAME, TABLE_COLLATION, TABLE_TYPE, ENGINE",
 			storedTables, r.table,
 		},
 		{
 			"COLUMNS", "TABLE_SCHEMA",
-			"TABLE_NAME, ORDINAL_POSITION, COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, IS_NULLABLE = 'YES', " + roles, "", r.column,
+			"TABLE_NAME, ORDINAL_POSITION, COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, IS_NULLABLE = 'YES', " + roles, "", r.column,
 		},
 		// COLUMN_KEY will not do: it says PRI for a NOT NULL unique key too.
 		{"STATISTICS", "TABLE_SCHEMA", "TABLE_NAME, COLUMN_NAME, SEQ_IN_INDEX", " AND INDEX_NAME = 'PRIMARY'", r.keyPart},
@@ -75,17 +76,19 @@ func (r *reader) text(b []byte) string {
 
 func (r *reader) charset(b []byte) string { return model.CharsetOf(r.text(b)) }
 
+func (r *reader) caseSensitive(b []byte) bool { return charset.NamesCaseSensitive(r.text(b)) }
+
 func (r *reader) tableName(row row) model.Name {
 	return r.server.Fold(model.Name{Schema: r.text(row.bytes(0)), Table: r.text(row.bytes(1))})
 }
 
 func (r *reader) database(row row) {
-	r.definitions[r.server.Fold(model.Name{Schema: row.text(0)})] = &model.Definition{Charset: r.charset(row.bytes(1))}
+	r.definitions[r.server.Fold(model.Name{Schema: row.text(0)})] = &model.Definition{Charset: r.charset(row.bytes(1)), CaseSensitive: r.caseSensitive(row.bytes(1))}
 }
 
 func (r *reader) table(row row) {
 	r.definitions[r.tableName(row)] = &model.Definition{
-		Charset: r.charset(row.bytes(2)),
+		Charset: r.charset(row.bytes(2)), CaseSensitive: r.caseSensitive(row.bytes(2)),
 		// These two hold until the columns say otherwise.
 		Versioned: row.text(3) == "SYSTEM VERSIONED", GeneratedKey: row.text(4) == "InnoDB",
 	}
@@ -100,7 +103,7 @@ func (r *reader) column(row row) {
 		table.Columns = append(table.Columns, model.Column{})
 	}
 	c := typedColumn(r.text(row.bytes(4)))
-	c.Name, c.Charset = r.text(row.bytes(3)), r.charset(row.bytes(5))
+	c.Name, c.Charset, c.CaseSensitive = r.text(row.bytes(3)), r.charset(row.bytes(5)), r.caseSensitive(row.bytes(5))
 	c.Nullable, c.RowEnd = row.number(6) != 0, row.number(7) != 0
 	if c.Charset == "" && (c.Type == "enum" || c.Type == "set") {
 		c.Charset = "binary"

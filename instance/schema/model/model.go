@@ -40,8 +40,10 @@ type Definition struct {
 	// Unknown, when set, says why the definition cannot be known; every other field is then empty.
 	Unknown string `json:"unknown,omitempty"`
 	// Charset is the default for new columns or tables. It is empty when it cannot be known.
-	Charset string   `json:"charset,omitempty"`
-	Columns []Column `json:"columns,omitempty"`
+	Charset string `json:"charset,omitempty"`
+	// CaseSensitive is that of the default collation, and counts only with a Charset.
+	CaseSensitive bool     `json:"caseSensitive,omitempty"`
+	Columns       []Column `json:"columns,omitempty"`
 	// Versioned marks MariaDB's implicit system versioning: the row image holds two undeclared
 	// TIMESTAMP(6) columns, row_start and row_end, right after the declared ones.
 	Versioned bool `json:"versioned,omitempty"`
@@ -69,7 +71,7 @@ func (d *Definition) Equal(o *Definition) bool {
 	if d == nil || o == nil {
 		return d == o
 	}
-	return d.Unknown == o.Unknown && d.Charset == o.Charset && d.Versioned == o.Versioned &&
+	return d.Unknown == o.Unknown && d.Charset == o.Charset && d.CaseSensitive == o.CaseSensitive && d.Versioned == o.Versioned &&
 		d.Cascades == o.Cascades && d.GeneratedKey == o.GeneratedKey && slices.Equal(d.Columns, o.Columns)
 }
 
@@ -81,9 +83,11 @@ type Column struct {
 	// Declared is the type as this server's SHOW CREATE TABLE spells it.
 	Declared string `json:"declared,omitempty"`
 	// Charset is set for text, ENUM and SET columns, unless it cannot be known. MySQL's "utf8" is stored as "utf8mb3".
-	Charset  string `json:"charset,omitempty"`
-	Unsigned bool   `json:"unsigned,omitempty"`
-	Nullable bool   `json:"nullable,omitempty"`
+	Charset string `json:"charset,omitempty"`
+	// CaseSensitive marks a _bin or _cs collation, and counts only with a Charset.
+	CaseSensitive bool `json:"caseSensitive,omitempty"`
+	Unsigned      bool `json:"unsigned,omitempty"`
+	Nullable      bool `json:"nullable,omitempty"`
 	// NullUnknown says that Nullable cannot be known, and is true only as the safer guess.
 	NullUnknown bool `json:"nullUnknown,omitempty"`
 	// Key marks a member of the PRIMARY KEY.
@@ -97,6 +101,7 @@ type Column struct {
 // Readable returns all that reading the column takes, but for its layout.
 func (c Column) Readable() change.Column {
 	column := change.Column{Name: c.Name, Type: c.Type, Declared: c.Declared, Key: c.Key, KeyPlace: c.KeyPlace, Unsigned: c.Unsigned, Nullable: c.Nullable}
+	column.CaseSensitive = c.CaseSensitive || c.Charset == "binary"
 	if IsText(c.Type) {
 		column.Charset = c.Charset
 	}
