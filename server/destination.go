@@ -55,9 +55,9 @@ var errStarting = errors.New("it is starting")
 func newDestination(settings *config.Instance, log *slog.Logger) (*destination, error) {
 	d := &destination{settings: settings, log: log}
 	d.setPresence(presence{absence: errStarting})
-	_, _, err := instance.Compile(filterOptions(settings.Filter), settings.Joins)
+	_, streams, err := instance.Compile(filterOptions(settings.Filter), settings.Joins)
 	if err == nil && settings.Mode != config.ModeTCP {
-		d.pump, err = newPump(settings.MQ, log)
+		d.pump, err = newPump(settings.MQ, streams, log)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the settings in %s: %w", settings.Dir, err)

@@ -44,7 +44,7 @@ func exported(settings *config.Instance) (d export.Destination, err error) {
 		return d, err
 	}
 	hasStatements := isMaxwell && !drop.DropDDL || mq.Format == config.FormatFlat && (!drop.DropDDL || !drop.DropDML || !drop.DropDCL)
-	pump, err := newPump(mq, slog.New(slog.DiscardHandler))
+	pump, err := newPump(mq, nil, slog.New(slog.DiscardHandler))
 	return export.Destination{
 		Format: mq.Format, Joins: joins, CommitTime: mq.CommitTime, Types: mq.Types, Debezium: mq.Debezium, Registry: cmp.Or(mq.Registry.URLs...),
 		Kafka:      export.Kafka{Brokers: mq.Kafka.Brokers, TLS: mq.Kafka.TLS != nil, Mechanism: mq.Kafka.Login.Mechanism},

@@ -2,8 +2,10 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 
+	"github.com/canal-server/canal-server/instance/join/ksql"
 	"github.com/canal-server/canal-server/internal/config"
 	"github.com/canal-server/canal-server/server/mq"
 	"github.com/canal-server/canal-server/server/mq/kafka"
@@ -13,7 +15,7 @@ import (
 	"github.com/canal-server/canal-server/server/mq/rocketmq"
 )
 
-func newPump(settings config.MQ, log *slog.Logger) (*mq.Pump, error) {
+func newPump(settings config.MQ, streams []ksql.Stream, log *slog.Logger) (*mq.Pump, error) {
 	var spread *mq.Spread
 	if settings.Format == config.FormatMaxwell {
 		spread = &mq.Spread{Partitioning: settings.Maxwell.Partitioning, Murmur3: settings.Maxwell.Murmur3}
@@ -38,6 +40,17 @@ func newPump(settings config.MQ, log *slog.Logger) (*mq.Pump, error) {
 		}
 		register = client.Register
 	}
+	for _, stream := range streams {
+		if stream.Format == "AVRO" && register == nil {
+			return nil, fmt.Errorf("stream %s has VALUE_FORMAT='AVRO', which needs a broker and canal.mq.registry.url; set those, or choose JSON", stream.Name)
+		}
+	}
+	connect := func(ctx context.Context, lease func() error) (mq.Broker, error) {
+		return connectBroker(ctx, settings, lease)
+	}
+	if settings.RabbitMQ != nil {
+		connect = (&rabbitmq.Dialer{Options: rabbitmq.Options(*settings.RabbitMQ)}).Connect
+	}
 	return &mq.Pump{
 		Router: router,
 		Content: mq.Content{
@@ -45,9 +58,7 @@ func newPump(settings config.MQ, log *slog.Logger) (*mq.Pump, error) {
 			Maxwell: settings.Maxwell.Output, Debezium: settings.Debezium,
 			Types: settings.Types, Registry: register, BrokerHasKeys: settings.HasKeys, CommitTime: settings.CommitTime,
 		},
-		Connect: func(ctx context.Context, lease func() error) (mq.Broker, error) {
-			return connectBroker(ctx, settings, lease)
-		},
+		Connect:           connect,
 		BrokerKeepsCursor: settings.ExactlyOnce,
 		Log:               log,
 	}, nil
@@ -59,8 +70,6 @@ func connectBroker(ctx context.Context, settings config.MQ, lease func() error) 
 		return lines.Open(settings.File, lease)
 	case settings.Stdout:
 		return lines.Stdout(lease), nil
-	case settings.RabbitMQ != nil:
-		return rabbitmq.Connect(ctx, rabbitmq.Options(*settings.RabbitMQ), lease)
 	case settings.RocketMQ != nil:
 		return rocketmq.Connect(ctx, rocketmq.Options(*settings.RocketMQ), lease)
 	}

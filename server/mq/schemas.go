@@ -31,9 +31,6 @@ func (b *builder) recordsFor(ctx context.Context, ev *change.Event, to *target) 
 }
 
 func (b *builder) registerResults(ctx context.Context, table *change.Table, to *target) error {
-	if b.Registry == nil {
-		return change.Haltf("stream %s has VALUE_FORMAT='AVRO', which needs a broker and canal.mq.registry.url; set those, or choose JSON, and restart", table.Name)
-	}
 	schema, err := b.results.Schema(table)
 	if err == nil {
 		b.results.ValueID, err = b.Registry(ctx, to.valueSubject, schema.Text)

@@ -3,6 +3,7 @@
 package interop
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -117,11 +118,33 @@ func TestRabbitMQ(t *testing.T) {
 			return strings.Contains(string(message.Body), `"id":"b"`)
 		})
 	})
+	t.Run("a queue that holds less than a batch", func(t *testing.T) {
+		server, client := start(t, "canal.mq.topic=short", "canal.mq.eventId=true"), dialRabbit(t, broker)
+		client.bind("short", "short", amqp.Table{"x-max-length": 10, "x-overflow": "reject-publish"})
+		var want, got []string
+		for i := range 40 {
+			want = append(want, fmt.Sprint(i))
+		}
+		must(t, db.Exec("INSERT INTO shop.t VALUES ('"+strings.Join(want, "', ''), ('")+"', '')"))
+		awaitHealth(t, server, "refused a message")
+		eventually(t, "the last row", func() bool {
+			message, found, err := client.Get("short", true)
+			if must(t, err); found {
+				got = append(got, rowIDs(t, message.Body)...)
+			}
+			return slices.Contains(got, "39")
+		})
+		if !slices.Equal(got, slices.Concat(want[:10], want)) {
+			t.Errorf("want what fitted and then one replay, got %s", got)
+		}
+	})
 	t.Run("lease", func(t *testing.T) {
 		client := dialRabbit(t, broker)
 		client.bind("leased", "leased", nil)
 		options := rabbitmq.Options{URI: "amqp://" + broker.Addr, User: rabbitmqd.User, Password: rabbitmqd.Password}
-		publishPastLease(t, func(lease func() error) (mq.Broker, error) { return rabbitmq.Connect(t.Context(), options, lease) })
+		publishPastLease(t, func(lease func() error) (mq.Broker, error) {
+			return (&rabbitmq.Dialer{Options: options}).Connect(t.Context(), lease)
+		})
 		client.expect("leased", "held")
 	})
 	t.Run("too large", func(t *testing.T) {

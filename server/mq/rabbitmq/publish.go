@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -18,7 +19,10 @@ type turn struct{ written, settled chan struct{} }
 
 func newTurn() turn { return turn{make(chan struct{}), make(chan struct{})} }
 
-var errUnroutable = errors.New("no queue is bound")
+var (
+	errUnroutable = errors.New("no queue is bound")
+	errRefused    = errors.New("RabbitMQ refused a message; a queue may be full, or have no leader")
+)
 
 func (p *publisher) Publish(_ context.Context, messages []mq.Message, _ change.Mark) <-chan error {
 	outcome, before, own := make(chan error, 1), p.last, newTurn()
@@ -43,14 +47,14 @@ func (p *publisher) Publish(_ context.Context, messages []mq.Message, _ change.M
 func (p *publisher) write(messages []mq.Message, before turn) (confirms []*amqp.DeferredConfirmation, err error) {
 	confirms = make([]*amqp.DeferredConfirmation, 0, len(messages))
 	for i := range messages {
-		if m := &messages[i]; p.DropUnroutable || p.routed[m.Topic] {
+		if m := &messages[i]; (p.DropUnroutable || p.routed[m.Topic]) && !p.isWary() {
 			var confirm *amqp.DeferredConfirmation
 			confirm, err = p.send(m)
 			confirms = append(confirms, confirm)
 		} else {
 			<-before.settled
 			if err = p.settle(confirms...); err == nil {
-				confirms, err = confirms[:0], p.sendFirst(m)
+				confirms, err = confirms[:0], p.sendAlone(m)
 			}
 		}
 		if err != nil {
@@ -60,17 +64,23 @@ func (p *publisher) write(messages []mq.Message, before turn) (confirms []*amqp.
 	return confirms, nil
 }
 
-// sendFirst sends a routing key's first message alone until it reaches a queue,
-// so that waiting for a binding neither repeats other messages nor lets any overtake it.
-func (p *publisher) sendFirst(m *mq.Message) (err error) {
-	defer p.unbound.Store(nil)
+// isWary reports whether a queue may still be nearly full. It would take only some of a batch, and the same of each replay.
+func (d *Dialer) isWary() bool {
+	refused := d.refused.Load()
+	return refused != nil && time.Since(*refused) < waryTime
+}
+
+// sendAlone sends a message until it reaches its queues,
+// so that waiting for a binding or for room neither repeats other messages nor lets any overtake it.
+func (p *publisher) sendAlone(m *mq.Message) (err error) {
+	defer p.stuck.Store(nil)
 	retry.While(p.failed, func() (again bool) {
 		var confirm *amqp.DeferredConfirmation
 		if confirm, err = p.send(m); err == nil {
 			err = p.settle(confirm)
 		}
-		if again = errors.Is(err, errUnroutable); again {
-			p.unbound.Store(new(err))
+		if again = errors.Is(err, errUnroutable) || errors.Is(err, errRefused); again {
+			p.stuck.Store(new(err))
 		}
 		return again
 	})
@@ -100,8 +110,14 @@ func (p *publisher) send(m *mq.Message) (*amqp.DeferredConfirmation, error) {
 // These confirmations are used because the client's stream of them can turn a refusal into a success.
 func (p *publisher) settle(confirms ...*amqp.DeferredConfirmation) error {
 	for _, confirm := range confirms {
-		if taken, _ := confirm.WaitContext(p.failed); !taken {
-			return p.blame(errors.New("RabbitMQ refused a message; a queue may be full, or have no leader"))
+		switch taken, err := confirm.WaitContext(p.failed); {
+		case taken:
+		case err != nil || p.channel.IsClosed(): // which the client also reports as a refusal
+			<-p.failed.Done()
+			return context.Cause(p.failed)
+		default:
+			p.refused.Store(new(time.Now()))
+			return errRefused
 		}
 	}
 	answer := make(chan *string, 1)

@@ -35,10 +35,19 @@ type Options struct {
 const (
 	connectTime = 10 * time.Second
 	closeTime   = time.Second
+	// waryTime is how long after a refusal messages are sent one at a time.
+	waryTime = time.Minute
 )
 
-type publisher struct {
+// Dialer makes a destination's connections, one after another.
+type Dialer struct {
 	Options
+	// refused is when the broker last refused a message, or nil.
+	refused atomic.Pointer[time.Time]
+}
+
+type publisher struct {
+	*Dialer
 	socket  net.Conn
 	conn    *amqp.Connection
 	channel *amqp.Channel
@@ -47,8 +56,8 @@ type publisher struct {
 	failed context.Context
 	fail   context.CancelCauseFunc
 
-	// blocked and unbound say what the publisher is waiting for, or are nil.
-	blocked, unbound atomic.Pointer[error]
+	// blocked and stuck say what the publisher is waiting for, or are nil.
+	blocked, stuck atomic.Pointer[error]
 	// questions asks watch for the routing key of a message that has come back since the last question.
 	questions chan chan *string
 
@@ -58,8 +67,8 @@ type publisher struct {
 }
 
 // Connect returns once it has logged in. It changes nothing on the broker.
-func Connect(ctx context.Context, options Options, lease func() error) (mq.Broker, error) {
-	p := &publisher{Options: options, questions: make(chan chan *string), routed: map[string]bool{}, last: newTurn()}
+func (d *Dialer) Connect(ctx context.Context, lease func() error) (mq.Broker, error) {
+	p := &publisher{Dialer: d, questions: make(chan chan *string), routed: map[string]bool{}, last: newTurn()}
 	close(p.last.written)
 	close(p.last.settled)
 	p.failed, p.fail = context.WithCancelCause(context.Background())
@@ -160,7 +169,7 @@ func (p *publisher) Limits(_ context.Context, topic string, _ mq.Shape) (mq.Limi
 
 // Ping sends nothing: heartbeats find a dead connection.
 func (p *publisher) Ping(context.Context) error {
-	if cause := cmp.Or(p.blocked.Load(), p.unbound.Load()); cause != nil {
+	if cause := cmp.Or(p.blocked.Load(), p.stuck.Load()); cause != nil {
 		return *cause
 	}
 	return context.Cause(p.failed)
