@@ -37,7 +37,7 @@ func (d *draft) recordSettings() []setting {
 		},
 		{
 			key: "canal.mq.avro.unsignedBigint", toml: "mq.avro.unsigned_bigint", fallback: "long", value: either(&mq.Types.UnsignedAsDecimal, "long", "decimal"),
-			doc: "The type of BIGINT UNSIGNED and BIT(64) in Avro and in ksqlDB's JSON: `long` or `decimal`.",
+			doc: "The type of BIGINT UNSIGNED in Avro and in ksqlDB's JSON: `long` or `decimal`.",
 		},
 		{
 			key: "canal.mq.avro.times", toml: "mq.avro.times", fallback: "typed", value: either(&mq.Types.TimesAsText, "typed", "text"),

@@ -65,6 +65,7 @@ func (o Options) Column(table *change.Table, i int) Column {
 	c := Column{Index: i, Name: definition.Name, Type: String, class: table.Class(i)}
 	switch c.class {
 	case change.ClassInteger, change.ClassBit:
+		o.UnsignedAsDecimal = o.UnsignedAsDecimal || c.class == change.ClassBit // a mask uses its top bit like any other
 		c.Type, c.Precision = o.integerType(table.Bits(i)), change.UnsignedDigits
 	case change.ClassFloat:
 		c.Type = Float

@@ -33,7 +33,7 @@ CREATE TABLE `it_s__x_` (
   `id` INT,
   `a_u0060b` BIGINT,
   `n` BIGINT,
-  `bits` BIGINT,
+  `bits` DECIMAL(20, 0),
   `price` DECIMAL(8, 2),
   `vast` BYTES,
   `weight` FLOAT,
