@@ -183,7 +183,8 @@ func (l *layer) putTOML(name string, node any) error {
 		separator = "\n;" // an item may end in a comment
 	}
 	text, ok := tomlText(node, separator)
-	if _, isString := node.(string); known && (!ok || s.value.secret && !isString) {
+	_, isString := node.(string)
+	if isList := s.value.native != nil; known && (!ok || s.value.secret && !isString && !isList) {
 		return entry{origin: l.origin, name: name}.fail(errors.New("this type of value does not fit; put text in 'single quotes', and write numbers without a fraction"))
 	}
 	if !known {

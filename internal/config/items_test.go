@@ -39,3 +39,17 @@ func TestTOMLArrayOfQueries(t *testing.T) {
 	assertEqual(t, must(loadAll(dir))(t).Instances[0].Poll.Tables,
 		[]PolledTable{{Schema: "a", Table: "b", Query: "SELECT 1, 2 -- both"}, {Schema: "a", Table: "c", Query: "SELECT 3"}})
 }
+
+func TestConvertedRegistriesLoad(t *testing.T) {
+	dir := confWith(t, "", "canal.serverMode=kafka\ncanal.mq.format=avro\ncanal.mq.registry.url=http://r1:8081,http://r2:8081\n")
+	before := must(loadAll(dir))(t)
+	must(before.Server.Convert())(t)
+	assertEqual(t, must(loadAll(dir))(t).Instances[0].MQ.Registry, before.Instances[0].MQ.Registry)
+}
+
+func TestNameUnderTheWrongTableIsPointedOut(t *testing.T) {
+	for written, want := range map[string]string{"snapshot": "start.snapshot", "source.joins": "joins", "filter.subscriptions": "subscriptions"} {
+		got, _ := nearest(written, knownNames(true))
+		assertEqual(t, got, want)
+	}
+}

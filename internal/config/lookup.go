@@ -1,6 +1,7 @@
 package config
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -92,10 +93,14 @@ func knownNames(inTOML bool) []string {
 
 // nearest returns the candidate that takes the fewest edits to reach, and their number.
 func nearest(name string, candidates []string) (best string, edits int) {
-	const longestKey = 100
+	const longestKey, editsToMove = 100, 3
 	name = strings.ToLower(name[:min(len(name), longestKey)])
 	for i, candidate := range candidates {
-		if n := levenshtein.ComputeDistance(name, strings.ToLower(candidate)); i == 0 || n < edits {
+		n := levenshtein.ComputeDistance(name, strings.ToLower(candidate))
+		if path.Ext("."+name) == path.Ext("."+candidate) { // the right name under the wrong table
+			n = min(n, editsToMove)
+		}
+		if i == 0 || n < edits {
 			best, edits = candidate, n
 		}
 	}
