@@ -20,9 +20,9 @@ for script in bin/*; do
 	*) cp "$script" "$stage/bin/" ;;
 	esac
 done
-for file in $(go list -f '{{join .EmbedFiles " "}}' ./conf); do
+for file in $(go list -f '{{join .EmbedFiles " "}}' ./deploy/starter); do
 	mkdir -p "$stage/conf/$(dirname "$file")"
-	cp "conf/$file" "$stage/conf/$file"
+	cp "deploy/starter/$file" "$stage/conf/$file"
 done
 cp -R LICENSE README*.md CHANGELOG.md docs "$stage/"
 mkdir "$stage/deploy"

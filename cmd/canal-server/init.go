@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/canal-server/canal-server/conf"
+	"github.com/canal-server/canal-server/deploy/starter"
 )
 
 func initCommand() *cobra.Command {
@@ -44,11 +44,11 @@ func initCommand() *cobra.Command {
 }
 
 func eachStarterFile(dir string, do func(path string, content []byte) error) error {
-	return fs.WalkDir(conf.Starter, ".", func(name string, entry fs.DirEntry, err error) error {
+	return fs.WalkDir(starter.Files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		content, err := conf.Starter.ReadFile(name)
+		content, err := starter.Files.ReadFile(name)
 		if err != nil {
 			return err
 		}

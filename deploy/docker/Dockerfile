@@ -20,7 +20,7 @@ RUN mkdir -p /home/admin/canal-server/conf/example /home/admin/canal-server/logs
 WORKDIR /home/admin
 COPY --from=build /canal-server canal-server/bin/
 COPY --chown=1000:1000 deploy/docker/canal.properties canal-server/conf/
-COPY --chown=1000:1000 conf/example/instance.properties canal-server/conf/example/
+COPY --chown=1000:1000 deploy/starter/example/instance.properties canal-server/conf/example/
 COPY deploy/docker/app.sh deploy/docker/health.sh ./
 
 EXPOSE 11111 11112

@@ -148,7 +148,7 @@ func imageHome(t *testing.T) string {
 	for to, from := range map[string]string{
 		"app.sh": "deploy/docker/app.sh", "health.sh": "deploy/docker/health.sh",
 		"canal-server/conf/canal.properties":            "deploy/docker/canal.properties",
-		"canal-server/conf/example/instance.properties": "conf/example/instance.properties",
+		"canal-server/conf/example/instance.properties": "deploy/starter/example/instance.properties",
 	} {
 		mustMention(t, readFile(t, "../../deploy/docker/Dockerfile"), from)
 		placeFile(t, filepath.Join(home, to), readFile(t, "../../"+from))

@@ -16,7 +16,7 @@ const module = "github.com/canal-server/canal-server/"
 
 // layers says what each may import besides itself. A package is in the layer that has the longest part of its path.
 var layers = map[string][]string{
-	"cmd":             {"conf", "server", "instance", "store", "protocol", "internal/config", "internal", "internal/change"},
+	"cmd":             {"deploy", "server", "instance", "store", "protocol", "internal/config", "internal", "internal/change"},
 	"server":          {"instance", "store", "protocol", "proto", "internal/config", "internal", "internal/change"},
 	"instance":        {"store", "internal", "internal/change"},
 	"store":           {"internal", "internal/change"},
@@ -25,7 +25,7 @@ var layers = map[string][]string{
 	"internal":        {"internal/change"},
 	"internal/change": nil,
 	"proto":           nil,
-	"conf":            nil,
+	"deploy":          nil,
 	"test/rig":        {"test", "proto"},
 }
 
