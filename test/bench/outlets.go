@@ -170,9 +170,9 @@ func linesOf(cmd *exec.Cmd, count func(line []byte) int) (feed, error) {
 
 // rowsInMessage counts by the form of a message: flat, a packet, or one row. A DDL message is flat or a packet.
 func rowsInMessage(message []byte) (rows int) {
-	const packetStart = packetType << 3
+	const avroStart = 0
 	switch {
-	case len(message) > 0 && message[0] == packetStart:
+	case len(message) > 0 && message[0] != '{' && message[0] != avroStart:
 		_, rows = countRows(message, rowsInEntry)
 	case bytes.HasPrefix(message, []byte(`{"data":`)):
 		data, _, _ := bytes.Cut(message, []byte(`],"database":`))
