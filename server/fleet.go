@@ -71,8 +71,8 @@ func (f *fleet) read(name string) (map[string]*destination, error) {
 		if err != nil {
 			return nil, err
 		}
-		if settings.Joins != "" && os.Getenv("GOGC") == "" {
-			// A window's cache is most of the heap. It has no pointers, so collecting more often costs little.
+		if (settings.Joins != "" || d.pump != nil) && os.Getenv("GOGC") == "" {
+			// A window's cache or a broker's buffers are most of the heap. They have no pointers, so collecting more often costs little.
 			debug.SetGCPercent(40)
 		}
 		if d.family, family[settings.Name] = name, d; len(members) > 1 {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -14,6 +15,7 @@ import (
 const (
 	packetHeaderSize = 4
 	readBufferSize   = 128 << 10
+	keptLargeSize    = 4 << 20
 )
 
 // packets cuts a dump's bytes into events without copying them. go-mysql's reader copies each twice,
@@ -25,8 +27,10 @@ type packets struct {
 	// asError turns the server's error packet into an error.
 	asError func([]byte) error
 
-	buffer   []byte
-	unread   []byte // the part of buffer that has been received and not handed out
+	buffer []byte
+	unread []byte // the part of buffer that has been received and not handed out
+	// large is kept for the next event that outgrows buffer, until the source is quiet.
+	large    []byte
 	sequence byte
 }
 
@@ -81,7 +85,11 @@ func (p *packets) largePayload(size int) ([]byte, error) {
 	if err := p.fill(eventSizeAt + 4); err != nil {
 		return nil, err
 	}
-	payload := make([]byte, 1+min(mysql.FixedLengthInt(p.unread[eventSizeAt:eventSizeAt+4]), maxEventSize))
+	length := 1 + int(min(mysql.FixedLengthInt(p.unread[eventSizeAt:eventSizeAt+4]), maxEventSize))
+	payload := slices.Grow(p.large[:0], length)[:length]
+	if length <= keptLargeSize {
+		p.large = payload
+	}
 	for rest := payload; ; {
 		if size > len(rest) {
 			return nil, errors.New("the source sent an event longer than its header says")
@@ -132,6 +140,8 @@ func (p *packets) Read(into []byte) (int, error) {
 	n, err := p.socket.Read(into)
 	if p.meter.Bytes.Add(int64(n)); err != nil || !isHeartbeat(into[:n]) {
 		p.meter.Resume()
+	} else {
+		p.large = nil
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		err = fmt.Errorf("the source has been silent for %s, heartbeats included", p.timeout)

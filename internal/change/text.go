@@ -1,9 +1,9 @@
 package change
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
-	"slices"
 	"strings"
 
 	"github.com/canal-server/canal-server/internal/change/charset"
@@ -81,9 +81,11 @@ func (im *Image) TextSize(i int) int {
 }
 
 func countNonASCII(text []byte) (n int) {
-	for chunk := range slices.Chunk(text, 8) {
-		n += bits.OnesCount64(littleEndian(chunk) & 0x8080808080808080)
+	const topBits = 0x8080808080808080
+	for ; len(text) >= 8; text = text[8:] {
+		n += bits.OnesCount64(binary.LittleEndian.Uint64(text) & topBits)
 	}
+	n += bits.OnesCount64(littleEndian(text) & topBits)
 	return n
 }
 

@@ -2,7 +2,6 @@
 package text
 
 import (
-	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
@@ -15,8 +14,8 @@ import (
 
 // Encoder is for one goroutine.
 type Encoder struct {
-	rows  change.RowReader
-	value []byte
+	rows           change.RowReader
+	opening, value []byte
 }
 
 // Append appends an event's lines, without the last line break. On an error it returns dst as it was.
@@ -43,11 +42,25 @@ func printable(text string) string {
 	return text
 }
 
+// labels go before the values of a table's columns. That of a withheld one is empty.
+type labels []string
+
+func newLabels(table *change.Table) *labels {
+	all := make(labels, len(table.Columns))
+	for i := range all {
+		if column := &table.Columns[i]; !column.Withheld {
+			all[i] = " " + printable(column.Name) + "="
+		}
+	}
+	return &all
+}
+
 func (e *Encoder) appendRows(dst []byte, ev *change.Event) (_ []byte, err error) {
-	for opening := appendOpening(nil, ev); ; dst = append(dst, '\n') {
-		dst = append(dst, opening...)
-		for i := range ev.Table.Columns {
-			if dst, err = e.appendColumn(dst, &ev.Table.Columns[i], i); err != nil {
+	labels := *change.Derive(ev.Table, newLabels)
+	for e.opening = appendOpening(e.opening[:0], ev); ; dst = append(dst, '\n') {
+		dst = append(dst, e.opening...)
+		for i, label := range labels {
+			if dst, err = e.appendColumn(dst, label, i); err != nil {
 				return nil, err
 			}
 		}
@@ -58,12 +71,12 @@ func (e *Encoder) appendRows(dst []byte, ev *change.Event) (_ []byte, err error)
 }
 
 // appendColumn shows both values of a column that an update changed.
-func (e *Encoder) appendColumn(dst []byte, column *change.Column, i int) (_ []byte, err error) {
+func (e *Encoder) appendColumn(dst []byte, label string, i int) (_ []byte, err error) {
 	latest := e.rows.Latest(i)
-	if latest == nil || column.Withheld {
+	if latest == nil || label == "" {
 		return dst, nil
 	}
-	dst = append(dst, " "+printable(column.Name)+"="...)
+	dst = append(dst, label...)
 	if e.rows.Before.Has(i) && e.rows.After.Has(i) && !e.rows.Untouched(i) {
 		if dst, err = e.appendValue(dst, &e.rows.Before, i); err != nil {
 			return nil, err
@@ -80,9 +93,24 @@ func (e *Encoder) appendValue(dst []byte, image *change.Image, i int) (_ []byte,
 	if e.value, err = image.AppendText(e.value[:0], i); err != nil {
 		return nil, err
 	}
-	ambiguous := func(r rune) bool { return !unicode.IsGraphic(r) || unicode.IsSpace(r) || r == '"' || r == '→' }
-	if len(e.value) == 0 || string(e.value) == "NULL" || bytes.ContainsFunc(e.value, ambiguous) {
-		return strconv.AppendQuoteToGraphic(dst, string(e.value)), nil
-	}
-	return append(dst, e.value...), nil
+	return appendUnambiguous(dst, e.value), nil
 }
+
+// appendUnambiguous quotes a value as Go does, if it must be. Only one that needs escapes takes the slow way.
+func appendUnambiguous(dst, value []byte) []byte {
+	quoted := len(value) == 0 || string(value) == "NULL"
+	for _, r := range string(value) {
+		switch {
+		case r == ' ' || r == '→':
+			quoted = true
+		case r == '"' || r == '\\' || r < ' ' || r > '~' && !isHan(r) && (!unicode.IsGraphic(r) || unicode.IsSpace(r)):
+			return strconv.AppendQuoteToGraphic(dst, string(value))
+		}
+	}
+	if quoted {
+		return append(append(append(dst, '"'), value...), '"')
+	}
+	return append(dst, value...)
+}
+
+func isHan(r rune) bool { return r >= 0x4e00 && r <= 0x9fff }

@@ -27,7 +27,7 @@ const (
 	// batchesInFlight is how many may await the broker's confirmation.
 	batchesInFlight = 6
 	// sizeInFlight is how large they may be together before the next one waits, since one event can make a batch of any size.
-	sizeInFlight = 8 * batchSize
+	sizeInFlight = 4 * batchSize
 	// patience is how long the broker may be silent before health says so, and before a stop gives up on it.
 	patience = 5 * time.Second
 )

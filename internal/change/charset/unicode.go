@@ -24,14 +24,21 @@ func AppendCodePoints(dst, src []byte) []byte {
 	return dst
 }
 
-// appendMixed avoids a branch on each byte, which random data would mispredict half of the time.
+// codePoints has the UTF-8 of each byte's code point, with the first of two bytes in the low half.
+var codePoints = func() (table [256]uint16) {
+	for b := range table {
+		table[b] = binary.LittleEndian.Uint16(append([]byte(string(rune(b))), 0))
+	}
+	return table
+}()
+
+// appendMixed takes at most 64 bytes. It avoids a branch on each, which random data would mispredict half of the time.
 func appendMixed(dst, src []byte) []byte {
-	var out [129]byte
-	n := 0
+	var out [257]byte // so that no index needs a check
+	var n uint8
 	for _, b := range src {
-		high := b >> 7
-		out[n], out[n+1] = b&(high-1)|(0xc0|b>>6)&-high, b&0xbf
-		n += 1 + int(high)
+		binary.LittleEndian.PutUint16(out[n:][:2], codePoints[b])
+		n += 1 + b>>7
 	}
 	return append(dst, out[:n]...)
 }
