@@ -73,7 +73,7 @@ func (f *fleet) read(name string) (map[string]*destination, error) {
 		}
 		if (settings.Joins != "" || d.pump != nil) && os.Getenv("GOGC") == "" {
 			// A window's cache or a broker's buffers are most of the heap. They have no pointers, so collecting more often costs little.
-			debug.SetGCPercent(40)
+			debug.SetGCPercent(60)
 		}
 		if d.family, family[settings.Name] = name, d; len(members) > 1 {
 			d.dumps = dumps

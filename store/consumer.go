@@ -84,7 +84,7 @@ func (c *Consumer) Peek(skip int) View {
 	view := View{Start: c.sent(), Stalled: c.stalled}
 	if !c.excluded() && len(c.outstanding) < MaxOutstanding {
 		view.Events = c.ring.run(view.Start+Seq(skip), c.ring.next)
-		if c.pace.looked(view.Start + Seq(skip+len(view.Events))) {
+		if c.pace.looked(view.Start + Seq(skip)) {
 			c.freed.fire()
 		}
 	}

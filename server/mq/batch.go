@@ -19,10 +19,10 @@ const chunkSize = 256 << 10
 
 var spareChunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
-// makeRoom goes on in another chunk if this one is nearly full.
-func (b *batch) makeRoom() {
-	const room = 16 << 10
-	if cap(b.bytes) >= chunkSize && cap(b.bytes)-len(b.bytes) < room {
+// makeRoom goes on in another chunk if this one is unlikely to take so many more bytes.
+func (b *batch) makeRoom(size int) {
+	const least = 16 << 10
+	if cap(b.bytes) >= chunkSize && len(b.bytes) > 0 && cap(b.bytes)-len(b.bytes) < max(size, least) {
 		b.full, b.fullSize = append(b.full, b.bytes), b.fullSize+len(b.bytes)
 		b.bytes = spareChunks.Get().(*[chunkSize]byte)[:0]
 	}

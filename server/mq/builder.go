@@ -194,7 +194,8 @@ func (b *builder) rowPartition(to *target) (int, error) {
 
 // emit appends an event as one message, or as several if it is too large. Piece is its number in the binlog's event.
 func (b *builder) emit(ctx context.Context, ev *change.Event, to *target, partition, piece int) error {
-	b.batch.makeRoom()
+	const expansion = 8 // text with names is some times larger than an image
+	b.batch.makeRoom(expansion * len(ev.Rows))
 	start := len(b.batch.bytes)
 	m, err := b.encode(ev, piece)
 	m.Topic, m.Partition = to.topic, partition

@@ -82,7 +82,7 @@ func (e *packetEncoder) finish(b *batch, limits func(topic string) int) {
 	for _, m := range b.messages {
 		p := open[place{m.Topic, m.Partition}]
 		// A key or an id names one row, so such a message takes no others.
-		if p == nil || m.final || p.final || m.Time != p.Time || m.Size() > len(m.Value) || p.Size() > len(p.Value) || p.bytes+len(m.Value) > limits(m.Topic) {
+		if p == nil || m.final || p.final || m.Time != p.Time || m.Size() > len(m.Value) || p.Size() > len(p.Value) || p.bytes+len(m.Value) > min(limits(m.Topic), chunkSize-slack) {
 			p = &packet{Message: m}
 			packets, open[place{m.Topic, m.Partition}] = append(packets, p), p
 		}
@@ -94,6 +94,7 @@ func (e *packetEncoder) finish(b *batch, limits func(topic string) int) {
 			b.messages = append(b.messages, p.Message)
 			continue
 		}
+		b.makeRoom(p.bytes + slack)
 		start := len(b.bytes)
 		b.bytes = protocol.AppendPacketHead(b.bytes, e.batchID, p.bytes)
 		for _, encoded := range p.entries {

@@ -28,7 +28,7 @@ func (b *builder) addRecords(ctx context.Context, ev *change.Event, to *target) 
 }
 
 func (b *builder) addRecord(ctx context.Context, ev *change.Event, to *target, number int) error {
-	b.batch.makeRoom()
+	b.batch.makeRoom(0)
 	out, start, r := b.batch, len(b.batch.bytes), &b.record
 	*r = record.Record{}
 	_, err := out.keep(b.records.AppendRecord(out.bytes, r))
