@@ -148,13 +148,12 @@ func TestReaderStaysJustAhead(t *testing.T) {
 			}
 		}()
 		c := s.Attach()
-		for looked := 0; looked < 10; {
+		for looked := range 10 {
 			synctest.Wait()
 			view := c.Peek(looked)
 			if len(view.Events) == 0 || len(view.Events) > 2 || view.Stalled {
 				t.Fatalf("after %d events the reader is %d ahead, and stalled is %t", looked, len(view.Events), view.Stalled)
 			}
-			looked += len(view.Events)
 		}
 	})
 }

@@ -149,9 +149,10 @@ func (p *planner) findKeys() error {
 
 // keyClass is the same for two columns whose equal values have the same text.
 func keyClass(c change.Column) string {
-	switch c.Type {
-	case "tinyint", "smallint", "mediumint", "int", "bigint":
+	if change.IsInteger(c.Type) {
 		return "integer"
+	}
+	switch c.Type {
 	case "char", "varchar", "tinytext", "text", "mediumtext", "longtext":
 		return "text"
 	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob":

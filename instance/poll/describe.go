@@ -121,12 +121,14 @@ func fixedType(name string) string {
 // declaredType is wide enough for any value of an expression, which may exceed what the server announces.
 func declaredType(field *mysql.Field) string {
 	const binaryCollation, mostFractionDigits = 63, 6
-	switch name := fixedTypes[field.Type]; name {
-	case "tinyint", "smallint", "mediumint", "int", "bigint":
+	name := fixedTypes[field.Type]
+	if change.IsInteger(name) {
 		if field.Flag&mysql.UNSIGNED_FLAG != 0 {
 			return name + " unsigned"
 		}
 		return name
+	}
+	switch name {
 	case "decimal":
 		return fmt.Sprintf("decimal(65,%d)", field.Decimal)
 	case "bit":

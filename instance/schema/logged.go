@@ -3,7 +3,6 @@ package schema
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -73,12 +72,8 @@ func typeOf(layout change.Layout, text *charset.Charset) sqlType {
 	return t
 }
 
-func isInteger(dataType string) bool {
-	return slices.Contains([]string{"tinyint", "smallint", "mediumint", "int", "bigint"}, dataType)
-}
-
 func isNumber(dataType string) bool {
-	return isInteger(dataType) || dataType == "float" || dataType == "double" || dataType == "decimal"
+	return change.IsInteger(dataType) || dataType == "float" || dataType == "double" || dataType == "decimal"
 }
 
 func isOldTime(storage byte) bool {
@@ -102,7 +97,7 @@ func withLoggedType(column model.Column, logged raw.Column, hasSigns bool, serve
 	t := typeOf(logged.Layout, text)
 	_, knownCollation := charset.OfCollation(logged.Collation)
 	isString := strings.HasSuffix(t.name, "binary") || strings.HasSuffix(t.name, "blob")
-	if (isInteger(t.name) && !hasSigns) || (isString && !knownCollation) || (server.MariaDB && isOldTime(logged.Storage)) {
+	if (change.IsInteger(t.name) && !hasSigns) || (isString && !knownCollation) || (server.MariaDB && isOldTime(logged.Storage)) {
 		return column, errors.New("its type is not known, and the binlog does not give it")
 	}
 	if t.name == "geometry" && logged.Geometry >= 0 && logged.Geometry < len(geometryNames) {

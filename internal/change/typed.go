@@ -56,3 +56,8 @@ func KeyOf(columns []Column) (key []int) {
 	slices.SortStableFunc(key, func(a, b int) int { return cmp.Compare(columns[a].KeyPlace, columns[b].KeyPlace) })
 	return key
 }
+
+// IsInteger reports whether a Column's Type is one of the five sizes of integer.
+func IsInteger(dataType string) bool {
+	return slices.Contains([]string{"tinyint", "smallint", "mediumint", "int", "bigint"}, dataType)
+}

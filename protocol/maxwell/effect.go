@@ -55,9 +55,10 @@ func appendDefinition(dst []byte, name string, d *change.Definition) []byte {
 func appendColumn(dst []byte, c *change.Column) []byte {
 	opening := len(dst)
 	dst = appendString(appendString(dst, "type", c.Type), "name", c.Name)
-	switch c.Type {
-	case "tinyint", "smallint", "mediumint", "int", "bigint":
+	if change.IsInteger(c.Type) {
 		dst = strconv.AppendBool(jsontext.AppendName(dst, "signed"), !c.Unsigned)
+	}
+	switch c.Type {
 	case "enum", "set":
 		dst = appendStrings(jsontext.AppendName(dst, "enum-values"), c.Members())
 	case "time", "datetime", "timestamp":

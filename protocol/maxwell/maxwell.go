@@ -58,7 +58,7 @@ var (
 // TypeOf returns the type of an event's records.
 func TypeOf(ev *change.Event) string {
 	switch s := ev.Statement; {
-	case ev.Kind == change.Insert && ev.Snapshot != nil:
+	case ev.Kind == change.Insert && ev.Snapshot != nil && !ev.Snapshot.Polled:
 		return "bootstrap-insert"
 	case s == nil || s.Effect == nil:
 		return rowTypes[ev.Kind]

@@ -340,7 +340,7 @@ func TestPolledRowsInMaxwellsFormat(t *testing.T) {
 	db := shop(t)
 	must(t, db.Exec("INSERT INTO shop.t VALUES (1)"))
 	file := serveMaxwellFormat(t, db, "canal.instance.poll.tables=shop.t", "canal.instance.poll.incrementing.column.name=id")
-	mustMention(t, file.next(1)[0], `"table":"t","type":"bootstrap-insert"`, `"data":{"id":1}`)
+	mustMention(t, file.next(1)[0], `"table":"t","type":"insert"`, `"data":{"id":1}`)
 }
 
 func TestPolledRowsInAvro(t *testing.T) {
