@@ -13,7 +13,7 @@ export CGO_ENABLED ?= 0
 
 # One static binary.
 build:
-	go build -trimpath -o bin/canal-server ./cmd/canal-server
+	go build -o bin/canal-server ./cmd/canal-server
 
 # A tarball in Canal's layout for each platform.
 dist:

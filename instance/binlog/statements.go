@@ -18,6 +18,9 @@ func (d *decoder) statement(e *raw.Event) error {
 		return err
 	}
 	parsed := statement.Parse()
+	if err := d.checkRenames(statement, parsed); err != nil {
+		return err
+	}
 	touched := d.Schema.Apply(statement, parsed)
 	for _, name := range touched {
 		d.tables.forget(name)

@@ -111,14 +111,20 @@ func TestStatementTextShowsNothingOfAHiddenTable(t *testing.T) {
 	}
 }
 
-func TestAHiddenColumnIsHiddenInACopyAndMissedWhenRenamed(t *testing.T) {
+func TestAHiddenColumnIsHiddenInACopyAndAfterARename(t *testing.T) {
 	t.Parallel()
 	db := database(t, mysqld.Options{})
 	must(t, db.Exec(createPrices+";"+insertPrice))
 	server := rig.ForTest(t, rig.Example(db, rowsOnly, "canal.instance.filter.black.field=d.t:price"))
 	must(t, db.Exec("USE d; CREATE TABLE _t_new LIKE t; INSERT INTO _t_new SELECT * FROM t"))
-	expect(t, subscribe(t, server, ""), "INSERT d._t_new id=1 qty=7")
+	client := subscribe(t, server, "")
+	expect(t, client, "INSERT d._t_new id=1 qty=7")
+	expectNothing(t, client)
 	must(t, db.Exec("USE d; ALTER TABLE t CHANGE price cost INT; DELETE FROM t"))
+	awaitLog(t, server, "halted: .* replaces column price of d.t, .* with cost")
+	must(t, server.WriteDestination(rig.Example(db, rowsOnly, "canal.instance.filter.black.field=d.t:price/cost").Destinations[0]))
+	must(t, server.Restart())
+	expect(t, subscribe(t, server, ""), "DELETE d.t id=1 qty=7")
 	awaitLog(t, server, "black.field names price, which table d.t lacks")
 }
 
