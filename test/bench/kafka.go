@@ -105,7 +105,7 @@ func (k *kafkaCluster) watch(ctx context.Context, topic string, server *rig.Serv
 		return err
 	}
 	defer server.Kill()
-	const quiet = 1500 * time.Millisecond
+	const quiet = 2500 * time.Millisecond
 	for size, deadline := 0, time.Now().Add(patience); time.Now().Before(deadline) && !d.timedOut() && err == nil; time.Sleep(10 * time.Millisecond) {
 		if now := k.size(ctx, topic); now > size {
 			size, deadline, err = now, time.Now().Add(quiet), d.sample(server.Pid(), now)
