@@ -15,7 +15,8 @@ func (d *decoder) deliver(event *change.Event, count int, t *table) error {
 	if !t.joined {
 		return nil
 	}
-	return d.Joins.Add(event, func(results *change.Event, count int) error {
+	input := *event // so that only a joined event moves to the heap
+	return d.Joins.Add(&input, func(results *change.Event, count int) error {
 		d.tx.step++ // so that each has an id, and a reader can resume between two
 		if results.Step = d.tx.step; d.Filter.Shows(results.Table) {
 			d.showCounted(results, count)

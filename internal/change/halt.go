@@ -13,7 +13,10 @@ func (h haltError) Unwrap() error { return h.error }
 func Haltf(format string, args ...any) error { return haltError{fmt.Errorf(format, args...)} }
 
 // IsHalt reports whether err came from Haltf.
-func IsHalt(err error) bool { return errors.As(err, new(haltError)) }
+func IsHalt(err error) bool {
+	_, found := errors.AsType[haltError](err)
+	return found
+}
 
 type placedError struct {
 	error
