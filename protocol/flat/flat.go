@@ -118,7 +118,10 @@ func (e *Encoder) appendRows(dst []byte, ev *change.Event) (_ []byte, err error)
 func (e *Encoder) appendRow(dst []byte, t *template, data *change.Image, withOld bool) (_ []byte, err error) {
 	opening, oldOpening := len(dst), len(e.old)
 	e.changed, e.changedBefore = e.changedBefore[:0], e.changed
-	dst = slices.Grow(dst, t.namesSize+len(e.rows.Row()))
+	// Escaped, random bytes take over twice their size. Growing by steps would copy them many times.
+	const mostSpare = 4 << 20
+	stored := len(e.rows.Row())
+	dst = slices.Grow(dst, t.namesSize+stored+min(stored+stored/4, mostSpare))
 	for i := range t.columns {
 		c, start := &t.columns[i], len(dst)
 		if dst, err = c.appendMember(dst, data); err != nil {

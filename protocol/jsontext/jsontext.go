@@ -65,18 +65,36 @@ var escapes = func() (table [256]string) {
 	return table
 }()
 
+// spellings has each byte or its escape at the end of a little-endian word, and the length of that in the first byte.
+var spellings = func() (table [256]uint64) {
+	for b, escape := range escapes {
+		var word [8]byte
+		word[0], word[7] = byte(max(len(escape), 1)), byte(b)
+		copy(word[8-len(escape):], escape)
+		table[b] = binary.LittleEndian.Uint64(word[:])
+	}
+	return table
+}()
+
 // EscapeFrom escapes the text at the end of dst where it lies, since most text needs no escape and so no copy.
 func EscapeFrom(dst []byte, start int) []byte {
 	start += plainPrefix(dst[start:])
 	extra := 0
 	for _, b := range dst[start:] {
-		extra += max(len(escapes[b])-1, 0)
+		extra += int(byte(spellings[b])) - 1
 	}
 	if extra == 0 {
 		return dst
 	}
 	from, to := len(dst), len(dst)+extra
 	dst = slices.Grow(dst, extra)[:to]
+	// Binary data would mispredict a branch on each byte, so whole words are written while they cannot reach unread text.
+	for to-from >= 8 {
+		from--
+		word := spellings[dst[from]]
+		binary.LittleEndian.PutUint64(dst[to-8:], word)
+		to -= int(byte(word))
+	}
 	for from < to {
 		from--
 		if escape := escapes[dst[from]]; escape == "" {

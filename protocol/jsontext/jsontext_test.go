@@ -17,6 +17,7 @@ func FuzzAppendString(f *testing.F) {
 	for b := range 0x80 {
 		f.Add("012345678"[:b%9] + string(rune(b)) + "é 0123456789")
 	}
+	f.Add(strings.Repeat("\x00a\"é\n\x1f plain", 20))
 	f.Fuzz(func(t *testing.T, text string) {
 		var back string
 		if err := json.Unmarshal(AppendString([]byte("\t"), text), &back); err != nil || back != strings.ToValidUTF8(text, "\uFFFD") {

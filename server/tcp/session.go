@@ -78,12 +78,14 @@ func hungUp(cause error) bool {
 
 // receive runs beside serve, so that a get stops waiting when its client has gone.
 func (s *session) receive(requests chan<- *canalpb.Packet) error {
-	frames := bufio.NewReader(s.conn)
+	conn := newQuickAcker(s.conn)
+	frames := bufio.NewReader(conn)
 	for limit := maxLoginSize; ; limit = maxRequestSize {
 		packet, err := protocol.ReadPacket(frames, limit)
 		if err != nil {
 			return err
 		}
+		conn.replyDue = packet.GetType() == canalpb.PacketType_GET && frames.Buffered() == 0
 		select {
 		case requests <- packet:
 		case <-s.ctx.Done():
