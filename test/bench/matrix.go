@@ -116,7 +116,10 @@ func measureBacklog(ctx context.Context, p plan, b backlog, withPeers bool) (fai
 				continue
 			}
 			rows, took, cpu := d.timed()
-			rows *= float64(sieve)
+			if rows *= float64(sieve); rows == 0 {
+				fmt.Printf("too quick to time | | | %d |\n", d.peakMemory>>20)
+				continue
+			}
 			fmt.Printf("%.0f | %.2f | %.1f | %d |\n", rows/took.Seconds(), cpu.Seconds()/rows*1e6, cpu.Seconds()/rows/dumpPerRow, d.peakMemory>>20)
 		}
 	}
