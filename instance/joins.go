@@ -102,26 +102,24 @@ func (o *Options) catalog(ctx context.Context, server *source.Server, passing *f
 	if o.IsPolled() {
 		return poll.Catalog{Context: ctx, Options: o.polling(server, passing)}
 	}
-	return Catalog{ctx, server, passing}
+	return tableCatalog{ctx, server, passing}
 }
 
-// Catalog describes a source's tables as a destination's filter leaves them. It implements join.Catalog.
-type Catalog struct {
-	Context context.Context
-	Server  *source.Server
-	Filter  *filter.Filter
+// tableCatalog describes a source's tables as a destination's filter leaves them. It implements join.Catalog.
+type tableCatalog struct {
+	ctx     context.Context
+	server  *source.Server
+	passing *filter.Filter
 }
 
-// Tables lists those that are delivered or joined.
-func (c Catalog) Tables() (tables []change.TableName, err error) {
-	names, err := snapshot.Tables(c.Context, c.Server, ".*", c.Filter)
+func (c tableCatalog) Tables() (tables []change.TableName, err error) {
+	names, err := snapshot.Tables(c.ctx, c.server, ".*", c.passing)
 	for _, name := range names {
 		tables = append(tables, change.TableName(name))
 	}
 	return tables, err
 }
 
-// Columns describes a table as it is now.
-func (c Catalog) Columns(name change.TableName) ([]change.Column, error) {
-	return snapshot.Columns(c.Context, c.Server, name, c.Filter)
+func (c tableCatalog) Columns(name change.TableName) ([]change.Column, error) {
+	return snapshot.Columns(c.ctx, c.server, name, c.passing)
 }

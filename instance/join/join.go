@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"time"
@@ -122,7 +121,7 @@ func (j *Joins) plan() error {
 		}
 		j.plans.Plans[string(identity)], j.streams = stored, append(j.streams, newStream(j, statement, stored))
 	}
-	for plan := range maps.Values(gone) {
+	for _, plan := range gone {
 		for shelf := range uint32(len(plan.On) * shelvesOfStep) {
 			if err := j.store.Drop(window.Shelf{ID: plan.FirstShelf + shelf, Segment: 1}, window.Forever); err != nil {
 				return err

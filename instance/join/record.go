@@ -1,9 +1,6 @@
 package join
 
-import (
-	"encoding/binary"
-	"slices"
-)
+import "encoding/binary"
 
 // A record is a row of one input, or rows of several that have been joined, one after another. It is a list of cells,
 // each a length and bytes. An input has these: the number of its shape, the text of each key, and the value of each output.
@@ -39,8 +36,4 @@ func (r record) with(cell []byte) record {
 	return append(binary.AppendUvarint(r, uint64(len(cell))+1), cell...)
 }
 
-func (r record) withNulls(count int) record {
-	r = slices.Grow(r, count)[:len(r)+count]
-	clear(r[len(r)-count:])
-	return r
-}
+func (r record) withNulls(count int) record { return append(r, make([]byte, count)...) }

@@ -1,9 +1,6 @@
 package change
 
-import (
-	"encoding/binary"
-	"slices"
-)
+import "encoding/binary"
 
 // JoinProgress names the state of a stream's joins at a checkpoint. It is immutable, and its JSON form is stored.
 type JoinProgress struct {
@@ -62,9 +59,8 @@ func (im *Image) AppendStandalone(dst []byte, i int) (_ []byte, err error) {
 
 // AppendStored appends the image of a row, given each value from AppendStandalone, or nil for NULL.
 func AppendStored(dst []byte, values [][]byte) []byte {
-	nulls, size := len(dst), (len(values)+7)/8
-	dst = slices.Grow(dst, size)[:nulls+size]
-	clear(dst[nulls:])
+	nulls := len(dst)
+	dst = append(dst, make([]byte, (len(values)+7)/8)...)
 	for i, value := range values {
 		if dst = append(dst, value...); value == nil {
 			dst[nulls+i/8] |= 1 << (i % 8)
