@@ -68,7 +68,6 @@ func (o *serveOptions) run(ctx context.Context, confDir string, log *slog.Logger
 	if err != nil {
 		return err
 	}
-	cfg.LogDir = o.logDir
 	for _, warning := range cfg.Warnings {
 		log.Warn(warning)
 	}

@@ -16,9 +16,6 @@ import (
 type Server struct {
 	// Dir is the absolute path of the conf directory.
 	Dir string
-	// LogDir is the root of the log files, as the command line gave it. It is empty when logging to standard error.
-	LogDir string
-
 	// ControlDir holds the socket through which commands reach the running server.
 	ControlDir string
 

@@ -30,17 +30,17 @@ func LoadEnv(dir string, environ []string) (*Server, error) {
 	}
 	r := &resolver{layers: slices.Concat(overrides, stack{file}), home: file}
 	r.server = Server{Dir: dir, overrides: overrides}
-	if err := r.resolve(true); err != nil {
-		return nil, err
-	}
-	if err := r.finishServer(); err != nil {
+	if err := r.resolveServer(); err != nil {
 		return nil, err
 	}
 	r.server.Warnings = slices.Concat(file.warnings, r.warnings)
 	return &r.server, nil
 }
 
-func (r *resolver) finishServer() error {
+func (r *resolver) resolveServer() error {
+	if err := r.resolve(true); err != nil {
+		return err
+	}
 	s := &r.server
 	s.Mode, s.ControlDir = r.instance.Mode, filepath.Join(r.dataDir, ControlDirName)
 	if s.User != "" && s.PasswordHash == nil {
@@ -148,9 +148,6 @@ func (r *resolver) finishInstance() (err error) {
 	if in.Start.GTIDSet != "" && !in.Start.ByGTID {
 		r.warn(keyGTIDSet, "has no effect unless the source is followed by GTID; turn that on too")
 	}
-	if r.cursorStore != storeMemory {
-		in.DataDir = filepath.Join(r.dataDir, in.Name)
-	}
 	if r.druid {
 		if in.Source.Password, err = r.druidPassword(); err != nil {
 			return err
@@ -164,7 +161,7 @@ func (r *resolver) finishInstance() (err error) {
 	if in.Source.TLS, err = r.sourceTLS(r.tls, in.Source.Address); err != nil {
 		return err
 	}
-	return r.finishFailover()
+	return cmp.Or(r.finishCursorStore(), r.finishStandby())
 }
 
 func (s *Server) serverLayer() (*layer, error) {

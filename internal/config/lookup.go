@@ -38,19 +38,6 @@ func (s setting) hasAlias(key string) bool {
 	return slices.ContainsFunc(s.aliases, func(alias string) bool { return strings.EqualFold(alias, key) })
 }
 
-func isUnneeded(key string) bool {
-	key = strings.ToLower(key)
-	for _, group := range unneeded {
-		for _, pattern := range group.keys {
-			prefix, open := strings.CutSuffix(strings.ToLower(pattern), "*")
-			if key == prefix || open && strings.HasPrefix(key, prefix) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // globalKey turns canal.instance.<destination>.lazy and its kin into the key that it overrides.
 func globalKey(key, destination string) (string, bool) {
 	rest, ok := strings.CutPrefix(key, instancePrefix+destination+".")

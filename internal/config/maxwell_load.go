@@ -54,10 +54,7 @@ func LoadMaxwell(args, environ []string, home string, ownOptions ...string) (*Ma
 	}
 	r := &resolver{layers: stack{settings}, home: settings}
 	r.server = Server{Dir: dir, translated: settings}
-	if err := r.resolve(true); err != nil {
-		return nil, err
-	}
-	if err := r.finishServer(); err != nil {
+	if err := r.resolveServer(); err != nil {
 		return nil, err
 	}
 	m.Server, r.server.listed, r.server.Warnings = &r.server, []string{m.ClientID}, slices.Concat(warnings, r.warnings)

@@ -2,11 +2,8 @@ package config
 
 import (
 	"cmp"
-	"crypto/tls"
 	"errors"
-	"fmt"
 	"math"
-	"regexp"
 	"strings"
 
 	"github.com/canal-server/canal-server/protocol/debezium"
@@ -54,17 +51,6 @@ type MQ struct {
 	RocketMQ *RocketMQ
 }
 
-// Kafka says how to reach a cluster.
-type Kafka struct {
-	Brokers                      []string
-	ClientID, Compression        string
-	MaxRequestSize               int
-	Idempotent                   bool
-	TransactionalID, CursorTopic string
-	TLS                          *tls.Config // nil for a plain connection
-	Login                        KafkaLogin
-}
-
 const (
 	keyMode             = "canal.serverMode"
 	keyTransactionEntry = "canal.instance.filter.transaction.entry"
@@ -76,19 +62,19 @@ const (
 	keyRecordKey        = "canal.mq.recordKey"
 	keyCreateTopics     = "canal.mq.createTopics"
 	keyExactlyOnce      = "canal.mq.exactlyOnce"
-
-	FormatFlat, formatProtobuf = "flat", "protobuf"
 )
 
-// The values of MQ.Format that have a record for each row.
+// The values of MQ.Format.
 const (
+	FormatFlat     = "flat"
+	formatProtobuf = "protobuf"
 	FormatMaxwell  = "maxwell"
 	FormatAvro     = "avro"
 	FormatDebezium = "debezium-json"
 )
 
 func (d *draft) mqSettings() []setting {
-	mq, kafka := &d.instance.MQ, &d.instance.MQ.Kafka
+	mq := &d.instance.MQ
 	return []setting{
 		{
 			key: keyMode, toml: "mode", scope: sharedScope, fallback: ModeTCP, value: mode(&d.instance.Mode),
@@ -170,22 +156,7 @@ func (d *draft) mqSettings() []setting {
 			key: keyServers, toml: "mq.servers", value: address(&d.servers),
 			doc: "The old name of `kafka.bootstrap.servers`, `rabbitmq.host` and `rocketmq.namesrv.addr`. In the same file it overrides them.",
 		},
-
-		kafkaSetting("bootstrap.servers", "brokers", "127.0.0.1:9092", brokers(&kafka.Brokers), "Brokers, as `host:port`."),
-		kafkaSetting("client.id", "client_id", "canal-server", text(&kafka.ClientID), "Name for the broker's logs and quotas."),
-		kafkaSetting("compression.type", "compression", "none", choice(&kafka.Compression, "none", "gzip", "snappy", "lz4", "zstd"),
-			"`none`, `gzip`, `snappy`, `lz4` or `zstd`.", "canal.mq.compressionType"),
-		kafkaSetting("max.request.size", "max_message_bytes", "1048576", integer(&kafka.MaxRequestSize, 1<<10, 1<<30),
-			"Most bytes of a record, before compression.", "canal.mq.maxRequestSize"),
-		kafkaSetting("enable.idempotence", "idempotent", "true", boolean(&kafka.Idempotent), "Turn off only for a broker that denies idempotent writes."),
-		kafkaSetting("transactional.id", "transactional_id", "canal-server.${canal.instance.destination}", text(&kafka.TransactionalID),
-			"Identity for exactly-once, which no other destination on the cluster may share."),
 	}
-}
-
-// kafkaSetting is a setting of Kafka's Java producer, which Canal has passed on under two prefixes.
-func kafkaSetting(name, toml, fallback string, v value, doc string, aliases ...string) setting {
-	return setting{key: "kafka." + name, aliases: append(aliases, "canal.mq.properties."+name), toml: "kafka." + toml, fallback: fallback, value: v, doc: doc}
 }
 
 func mode(field *string) value {
@@ -202,16 +173,6 @@ func template(field *string) value {
 	v := text(field)
 	v.variables = []string{"database", "table", "type"}
 	return v
-}
-
-// brokers takes addresses as they are: they may be another broker's, in a mode that does not use them.
-func brokers(field *[]string) value {
-	return list(field, func(address string) (string, error) {
-		if _, rest, found := strings.Cut(address, "://"); found {
-			return rest, nil
-		}
-		return address, nil
-	})
 }
 
 // address is text that may be a URI with a password in it.
@@ -290,25 +251,3 @@ func (r *resolver) finishMQ() (err error) {
 	}
 	return r.finishRocketMQ()
 }
-
-func (r *resolver) finishKafka() error {
-	mq, key := &r.instance.MQ, r.addressKey(keyBrokers)
-	if key == keyServers {
-		mq.Kafka.Brokers = nil
-		_ = brokers(&mq.Kafka.Brokers).set(r.servers) // which takes any text
-	}
-	for _, address := range mq.Kafka.Brokers {
-		if err := hostPort(new(string)).set(address); err != nil {
-			return r.entry(key).fail(errors.New("write host:port for each broker, separated by commas"))
-		}
-	}
-	if !mq.ExactlyOnce {
-		mq.Kafka.TransactionalID = ""
-	}
-	mq.Kafka.CursorTopic = "_" + illegalInTopic.ReplaceAllStringFunc(mq.Kafka.TransactionalID, hexOf) + ".cursor"
-	return r.finishKafkaSecurity()
-}
-
-var illegalInTopic = regexp.MustCompile(`[^\w.-]`)
-
-func hexOf(text string) string { return fmt.Sprintf("%x", text) }
