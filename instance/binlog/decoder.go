@@ -80,13 +80,10 @@ type decoder struct {
 
 	// start is where the decoder began; at is the boundary before the open transaction.
 	start    change.Mark
-	at       change.Boundary
-	executed *raw.Executed
+	at       raw.Place
 	prepared []preparedXA
 
 	tx transaction
-	// inside is set between the first and last events of a transaction.
-	inside bool
 }
 
 // transaction is the state of the open transaction.
@@ -108,7 +105,7 @@ type transaction struct {
 
 // Decode runs until an error, having put every whole transaction that came before it.
 func Decode(ctx context.Context, events Events, from change.Mark, options Options) error {
-	d := &decoder{Options: options, ctx: ctx, start: from, at: from.Boundary, executed: raw.NewExecuted(from.GTID), tables: newTables()}
+	d := &decoder{Options: options, ctx: ctx, start: from, at: raw.NewPlace(from.Boundary, options.ByGTID), tables: newTables()}
 	d.out.put = d.put
 	d.out.keepsLast = d.Whole
 	d.reset()
@@ -133,16 +130,18 @@ func Decode(ctx context.Context, events Events, from change.Mark, options Option
 }
 
 func (d *decoder) accept(e *raw.Event) error {
-	if d.inside && (e.Opens || e.HeadsFile()) { // the server crashed while it wrote the last transaction
+	if d.at.Inside && (e.Opens || e.HeadsFile()) { // the server crashed while it wrote the last transaction
 		d.reset()
 		if err := d.Joins.Rollback(); err != nil {
 			return err
 		}
 	}
-	if d.inside = !e.Closes; e.Opens {
-		if err := d.open(e); err != nil {
-			return err
-		}
+	gtid, err := d.at.Enter(e)
+	if err != nil {
+		return err
+	}
+	if e.Opens {
+		d.open(e, gtid)
 	}
 	if len(d.Skips) > 0 && slices.ContainsFunc(d.Skips, func(skip change.Stretch) bool { return skip.Holds(e.Position()) }) {
 		d.tx.repeats, d.tx.skipped = everyStep, true
@@ -166,7 +165,7 @@ func (d *decoder) reset() {
 	d.tables.endStatement()
 }
 
-func (d *decoder) open(e *raw.Event) (err error) {
+func (d *decoder) open(e *raw.Event, gtid *change.GTID) {
 	switch {
 	case d.start.Delivered.File != "" && e.Position().Compare(d.start.Delivered) < 0:
 		d.tx.repeats = everyStep
@@ -177,24 +176,16 @@ func (d *decoder) open(e *raw.Event) (err error) {
 		}
 		d.start.Step = 0
 	}
-	if d.tx.committed = e.CommitTime(); d.ByGTID {
-		d.tx.gtid, err = d.executed.Add(e)
-	}
-	return err
+	d.tx.gtid, d.tx.committed = gtid, e.CommitTime()
 }
 
 // everyStep marks a transaction that is read again only because a prepared one came before it.
 const everyStep = ^uint32(0)
 
 func (d *decoder) close(e *raw.Event) {
-	if e.End().Compare(d.at.Position) <= 0 {
-		return // the head of a file, which a dump repeats
+	if d.at.Leave(e) && d.at.Compare(d.start.Delivered) > 0 {
+		d.out.seal(d.checkpoint())
 	}
-	d.at = e.Boundary(d.executed.String())
-	if d.at.Compare(d.start.Delivered) <= 0 {
-		return
-	}
-	d.out.seal(d.checkpoint())
 }
 
 func (d *decoder) checkpoint() *change.Checkpoint {

@@ -49,7 +49,7 @@ func (d *decoder) route(e *raw.Event) error {
 	case held.events == nil:
 		return d.decode(e)
 	case e.Type == raw.TypeXAPrepare && !e.CommitsAtOnce():
-		d.prepared = append(d.prepared, preparedXA{xid: held.xid, events: held.events, before: d.at})
+		d.prepared = append(d.prepared, preparedXA{xid: held.xid, events: held.events, before: d.at.Boundary})
 		held.events = nil
 	case e.Type == raw.TypeXAPrepare || e.IsCommit():
 		return d.replay(held.events, e)
@@ -134,7 +134,7 @@ func (d *decoder) resumeBoundary() change.Boundary {
 	if len(d.prepared) > 0 {
 		return d.prepared[0].before
 	}
-	return d.at
+	return d.at.Boundary
 }
 
 func (d *decoder) releaseHeld() {

@@ -12,7 +12,7 @@ import (
 // interleave lets a snapshot work for as long as it wants to, if the stream is between transactions
 // and is not going over old ground. It waits while inserts are dropped, which its rows are.
 func (d *decoder) interleave(events Events) error {
-	if d.inside || d.Drop.Inserts || !d.Snapshots.Busy() || d.start.Step > 0 || d.at.Compare(d.start.Delivered) < 0 {
+	if d.at.Inside || d.Drop.Inserts || !d.Snapshots.Busy() || d.start.Step > 0 || d.at.Compare(d.start.Delivered) < 0 {
 		return nil
 	}
 	at := slices.MaxFunc([]change.Position{d.at.Position, events.Passed()}, change.Position.Compare)

@@ -41,65 +41,36 @@ func (c *chunk) find(at change.Boundary, byGTID bool) (index int, found bool) {
 	if at.File == "" || c.from.Compare(at.Position) >= 0 || c.to.Compare(at.Position) < 0 {
 		return 0, false
 	}
-	for place := newPlace(c.from, byGTID); index < len(c.events); index++ {
-		if e := &c.events[index]; place.pass(e) == nil && e.Closes && samePlace(place.at, at) {
+	for place := raw.NewPlace(c.from, byGTID); index < len(c.events); index++ {
+		if e := &c.events[index]; place.Pass(e) == nil && e.Closes && samePlace(place.Boundary, at) {
 			return index + 1, true
 		}
 	}
 	return 0, false
 }
 
-// place follows the boundaries of a dump.
-type place struct {
-	at     change.Boundary
-	inside bool
-	// executed is nil unless the dump is by GTID.
-	executed *raw.Executed
-}
-
-func newPlace(from change.Boundary, byGTID bool) place {
-	if byGTID {
-		return place{at: from, executed: raw.NewExecuted(from.GTID)}
-	}
-	return place{at: from}
-}
-
-func (p *place) pass(e *raw.Event) (err error) {
-	executed := ""
-	if p.inside = !e.Closes; p.executed != nil {
-		if e.Opens {
-			_, err = p.executed.Add(e)
-		}
-		executed = p.executed.String()
-	}
-	if e.Closes && e.End().Compare(p.at.Position) > 0 { // a dump repeats the head of a file
-		p.at = e.Boundary(executed)
-	}
-	return err
-}
-
 // cutter copies a dump's events into chunks.
 type cutter struct {
-	dump Dump
-	place
+	dump   Dump
+	at     raw.Place
 	events []raw.Event
 	bodies change.Slab
 }
 
 // next returns all that has arrived, up to a chunk's size. With an error, it returns what came before that.
 func (c *cutter) next() (_ *chunk, err error) {
-	cut := &chunk{from: c.at}
-	for more := true; more && err == nil; more = c.dump.Ready() && cut.size < 2*chunkSize && (c.inside || cut.size < chunkSize) {
+	cut := &chunk{from: c.at.Boundary}
+	for more := true; more && err == nil; more = c.dump.Ready() && cut.size < 2*chunkSize && (c.at.Inside || cut.size < chunkSize) {
 		var e *raw.Event
 		if e, err = c.dump.Next(); err != nil || e == nil {
 			continue
 		}
-		err = c.pass(e) // the event is kept, so a reader finds the same fault in it
+		err = c.at.Pass(e) // the event is kept, so a reader finds the same fault in it
 		c.events = append(c.events, *e)
 		c.events[len(c.events)-1].Body = c.bodies.Keep(e.Body)
 		cut.size, cut.received = cut.size+eventSize+len(e.Body), cut.received+int64(len(e.Body))
 	}
-	cut.events, cut.to, cut.inside, cut.passed, cut.size = slices.Clone(c.events), c.at, c.inside, c.dump.Passed(), max(cut.size, leastSize)
+	cut.events, cut.to, cut.inside, cut.passed, cut.size = slices.Clone(c.events), c.at.Boundary, c.at.Inside, c.dump.Passed(), max(cut.size, leastSize)
 	clear(c.events)
 	c.events = c.events[:0]
 	return cut, err

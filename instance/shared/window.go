@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/canal-server/canal-server/instance/binlog/raw"
 )
 
 const (
@@ -52,7 +54,7 @@ func (d *Dumps) open(ctx context.Context, request Request) *window {
 		}
 		defer dump.Close()
 		close(w.connected)
-		for chunks := (cutter{dump: dump, place: newPlace(request.From, w.origin.ByGTID)}); err == nil && w.awaitRoom(ctx); {
+		for chunks := (cutter{dump: dump, at: raw.NewPlace(request.From, w.origin.ByGTID)}); err == nil && w.awaitRoom(ctx); {
 			var next *chunk
 			next, err = chunks.next()
 			w.add(next, err)

@@ -31,26 +31,22 @@ func (s *Server) Between(ctx context.Context, from change.Checkpoint, to change.
 	if reached(from.Boundary) {
 		return s.placeOfSet(to, from.Boundary)
 	}
-	executed := raw.NewExecuted(from.GTID)
+	at := raw.NewPlace(from.Boundary, from.GTID != "")
 	for e, err := range s.Scan(ctx, from.Boundary) {
-		if err == nil && e.Opens && from.GTID != "" {
-			_, err = executed.Add(e)
+		if err == nil {
+			err = at.Pass(e)
 		}
 		if err == nil {
 			err = visit(e)
 		}
-		if err != nil {
+		switch {
+		case err != nil:
 			return to, err
-		}
-		if !e.Closes {
-			continue
-		}
-		switch at := e.Boundary(executed.String()); {
-		case !reached(at):
+		case !e.Closes || !reached(at.Boundary):
 		case to.File != "":
 			return to, nil
 		default:
-			return s.placeOfSet(to, at)
+			return s.placeOfSet(to, at.Boundary)
 		}
 	}
 	return to, ErrNotBefore

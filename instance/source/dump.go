@@ -51,24 +51,21 @@ func (s *Server) scan(ctx context.Context, from change.Boundary, visit func(*raw
 		return err
 	}
 	defer d.Close()
-	for reached, executed := from.Position, raw.NewExecuted(from.GTID); ; {
+	for reached := raw.NewPlace(from, from.GTID != ""); ; {
 		e, err := d.Next()
-		if e != nil && e.Opens && from.GTID != "" {
-			_, err = executed.Add(e)
+		if e != nil {
+			err = reached.Pass(e)
 		}
 		switch {
 		case errors.Is(err, errDumpEnded): // which is also how a dump ends when its query is killed
-			if reached.Compare(d.end.Position) >= 0 || from.GTID != "" && s.Contains(executed.String(), d.end.GTID) {
+			if reached.Compare(d.end.Position) >= 0 || from.GTID != "" && s.Contains(reached.GTID, d.end.GTID) {
 				return nil
 			}
-			return fmt.Errorf("the source ended a scan of its binlog at %s, before %s", reached, d.end.Position)
+			return fmt.Errorf("the source ended a scan of its binlog at %s, before %s", reached.Position, d.end.Position)
 		case err != nil:
 			return err
-		case e == nil:
-		case !visit(e):
+		case e != nil && !visit(e):
 			return nil
-		case e.End().Compare(reached) > 0:
-			reached = e.End()
 		}
 	}
 }
