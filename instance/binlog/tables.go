@@ -1,7 +1,6 @@
 package binlog
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,14 +17,14 @@ import (
 type table struct {
 	key    string
 	schema string
-	shape  []byte
+	shape  string
 	// definition is nil for a table whose rows are neither delivered nor joined.
 	definition    *change.Table
 	shown, joined bool
-	// rowEnd is the column that marks history in a system-versioned table, and -1 in any other.
-	rowEnd int
 	// textAllowed is set when no filter hides anything that a statement on the table could show.
 	textAllowed bool
+	// rowEnd is the column that marks history in a system-versioned table, and -1 in any other.
+	rowEnd int
 	// test is nil if every row passes.
 	test *filter.RowTest
 }
@@ -39,6 +38,8 @@ type mapping struct {
 type tables struct {
 	byKey  map[string]*table
 	byName map[model.Name]*table
+	// byShape holds the last definition made for each shape of table map, which the next may be a twin of.
+	byShape map[string]*change.Table
 	// mapped holds the tables of the current statement.
 	mapped []mapping
 	// rows reads the events that cannot be passed on unread.
@@ -48,12 +49,15 @@ type tables struct {
 	building []byte
 }
 
-func newTables() tables { return tables{byKey: map[string]*table{}, byName: map[model.Name]*table{}} }
+func newTables() tables {
+	return tables{byKey: map[string]*table{}, byName: map[model.Name]*table{}, byShape: map[string]*change.Table{}}
+}
 
 func (t *tables) forget(name model.Name) {
 	if old := t.byName[name]; old != nil {
 		delete(t.byKey, old.key)
 		delete(t.byName, name)
+		delete(t.byShape, old.shape)
 	}
 }
 
@@ -74,10 +78,10 @@ func (d *decoder) tableMap(e *raw.Event) error {
 		return err
 	}
 	t := d.tables.byKey[string(head.Key)]
-	if t == nil || !bytes.Equal(t.shape, head.Shape) {
+	if t == nil || t.shape != string(head.Shape) {
 		var name model.Name
 		name.Schema, name.Table = head.Names()
-		t = &table{key: string(head.Key), schema: name.Schema, shape: bytes.Clone(head.Shape)}
+		t = &table{key: string(head.Key), schema: name.Schema, shape: string(head.Shape)}
 		if err := d.describe(t, name, e); err != nil {
 			return err
 		}
@@ -132,9 +136,12 @@ func (d *decoder) define(t *table, name model.Name, e *raw.Event) error {
 		}
 	}
 	t.rowEnd = shape.RowEnd
-	if t.definition, err = change.NewTable(name.Schema, name.Table, shape.Columns, d.Zone); err != nil {
+	if alike := d.tables.byShape[t.shape]; alike != nil && slices.Equal(alike.Columns, shape.Columns) {
+		t.definition = alike.Twin(name.Schema, name.Table)
+	} else if t.definition, err = change.NewTable(name.Schema, name.Table, shape.Columns, d.Zone); err != nil {
 		return change.Haltf("at %s: %w; upgrade canal-server, or add the table to canal.instance.filter.black.regex", e.Position(), err)
 	}
+	d.tables.byShape[t.shape] = t.definition
 	t.test, err = d.Filter.Rows(t.definition)
 	return err
 }

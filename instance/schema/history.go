@@ -6,66 +6,12 @@
 package schema
 
 import (
-	"encoding/json"
-	"math"
 	"slices"
 	"sync"
 
 	"github.com/canal-server/canal-server/instance/schema/model"
 	"github.com/canal-server/canal-server/internal/change"
 )
-
-// revision is a table's or database's definition from a position on. It is also a line of the journal.
-type revision struct {
-	Name model.Name      `json:"name"`
-	At   change.Position `json:"at,omitzero"`
-	// Statement is the fingerprint of the DDL that made the definition, and Time its time.
-	Statement string `json:"statement,omitempty"`
-	Time      uint32 `json:"time,omitempty"`
-	// Doubts counts what the definition leaves unknown.
-	Doubts int `json:"doubts,omitempty"`
-	// Cascades repeats that member of the definition, so that all tables can be checked without decoding any.
-	Cascades bool `json:"cascades,omitempty"`
-	// Definition stays encoded: most tables are never read, and text costs the collector nothing. Empty means dropped.
-	Definition json.RawMessage `json:"definition,omitempty"`
-}
-
-func newRevision(name model.Name, at change.Position, definition *model.Definition) revision {
-	r := revision{Name: name, At: at, Doubts: doubts(definition)}
-	if definition != nil {
-		r.Cascades = definition.Cascades
-		r.Definition, _ = json.Marshal(definition) // it is only strings and booleans
-	}
-	return r
-}
-
-func doubts(definition *model.Definition) (count int) {
-	switch {
-	case definition == nil:
-		return 0
-	case definition.Unknown != "":
-		return math.MaxInt32
-	case definition.Charset == "":
-		count++
-	}
-	for _, column := range definition.Columns {
-		if column.Type == "" || (model.IsText(column.Type) && column.Charset == "") {
-			count++
-		}
-	}
-	return count
-}
-
-func (r revision) decode() *model.Definition {
-	if len(r.Definition) == 0 {
-		return nil
-	}
-	definition := new(model.Definition)
-	if err := json.Unmarshal(r.Definition, definition); err != nil {
-		return &model.Definition{Unknown: "its stored definition cannot be read: " + err.Error()}
-	}
-	return definition
-}
 
 // History is the definitions of one server's tables through an unbroken stretch of its binlog.
 type History struct {
@@ -118,28 +64,12 @@ func (h *History) graft(later *History, upTo change.Position) {
 	}
 }
 
-func search(revisions []revision, at change.Position) (index int, found bool) {
-	return slices.BinarySearchFunc(revisions, at, func(r revision, at change.Position) int { return r.At.Compare(at) })
-}
-
-// inForce returns the last revision at or before a position. The zero revision stands for none.
-func inForce(revisions []revision, at change.Position) revision {
-	i, found := search(revisions, at)
-	switch {
-	case found:
-		return revisions[i]
-	case i > 0:
-		return revisions[i-1]
-	}
-	return revision{}
-}
-
 // record stores what a statement did. Where the same statement is already recorded, the surer result stays.
 func (h *History) record(r revision) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	old := inForce(h.revisions[r.Name.Schema][r.Name.Table], r.At)
-	if old.Name != r.Name || old.At != r.At || (r.Doubts <= old.Doubts && !slices.Equal(r.Definition, old.Definition)) {
+	if old.Name != r.Name || old.At != r.At || (r.Doubts <= old.Doubts && r.Definition != old.Definition) {
 		h.add(r)
 	}
 }
@@ -148,7 +78,7 @@ func (h *History) record(r revision) {
 func (h *History) improve(r revision) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if old := inForce(h.revisions[r.Name.Schema][r.Name.Table], r.At); len(old.Definition) == 0 || r.Doubts < old.Doubts {
+	if old := inForce(h.revisions[r.Name.Schema][r.Name.Table], r.At); !old.exists() || r.Doubts < old.Doubts {
 		h.add(r)
 	}
 }
@@ -204,7 +134,7 @@ func (h *History) forget(cursor change.Position, keep int) {
 		for table, revisions := range tables {
 			first := inForce(revisions, h.start)
 			tables[table] = slices.Clone(slices.DeleteFunc(revisions, func(r revision) bool {
-				return r.At.Compare(h.start) <= 0 && (r.At != first.At || len(r.Definition) == 0)
+				return r.At.Compare(h.start) <= 0 && (r.At != first.At || !r.exists())
 			}))
 			if len(tables[table]) == 0 {
 				delete(tables, table)
@@ -222,7 +152,7 @@ func (h *History) inForceAt(at change.Position) (all []revision) {
 	defer h.mu.Unlock()
 	for _, tables := range h.revisions {
 		for _, revisions := range tables {
-			if r := inForce(revisions, at); len(r.Definition) > 0 {
+			if r := inForce(revisions, at); r.exists() {
 				r.At, r.Statement, r.Time = change.Position{}, "", 0
 				all = append(all, r)
 			}
@@ -251,7 +181,7 @@ func (c catalog) Tables(schema string) (names []model.Name) {
 	c.history.mu.Lock()
 	defer c.history.mu.Unlock()
 	for table, revisions := range c.history.revisions[schema] {
-		if table != "" && len(inForce(revisions, c.at).Definition) > 0 {
+		if table != "" && inForce(revisions, c.at).exists() {
 			names = append(names, model.Name{Schema: schema, Table: table})
 		}
 	}

@@ -26,7 +26,7 @@ type survey struct {
 	// statements are the DDL since, and today holds what they led to.
 	statements []*Statement
 	today      model.Definitions
-	// later holds the result of each statement since.
+	// later holds the result of each statement since, oldest first: in any other order, each would move all that a history has of its table.
 	later []revision
 	// blurredBy names the earliest statement that left a table's columns known by name only.
 	blurredBy map[model.Name]string
@@ -71,6 +71,7 @@ func (t *Tracker) survey(ctx context.Context, from change.Boundary, at change.Po
 		}
 	}
 	s.statements = statements
+	slices.Reverse(s.later)
 	return s, nil
 }
 
@@ -125,11 +126,11 @@ func (s *survey) undo(statement *Statement, parsed *ddl.Statement) {
 }
 
 func (s *survey) revisions() []revision {
-	revisions := s.later
+	revisions := make([]revision, 0, len(s.initial)+len(s.later))
 	for name, definition := range s.initial {
 		revisions = append(revisions, newRevision(name, change.Position{}, definition))
 	}
-	return revisions
+	return append(revisions, s.later...)
 }
 
 // whyMissing explains a table that the survey did not find.

@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,8 @@ type Table struct {
 	fields   []field // one for each column
 	charsets []*charset.Charset
 	zone     *time.Location
+	// original is the table that this one is a twin of, if any.
+	original *Table
 	derived  atomic.Pointer[derived]
 }
 
@@ -35,6 +38,12 @@ func NewTable(schema, name string, columns []Column, zone *time.Location) (*Tabl
 	return t, nil
 }
 
+// Twin returns a table of another name that shares the columns, and all that is prepared from them alone.
+// Most sources with thousands of tables have shards of a few.
+func (t *Table) Twin(schema, name string) *Table {
+	return &Table{Schema: schema, Name: name, Columns: t.Columns, fields: t.fields, charsets: t.charsets, zone: t.zone, original: cmp.Or(t.original, t)}
+}
+
 func (t *Table) columnError(i int, err error) error {
 	return fmt.Errorf("table %s.%s, column %s: %w", t.Schema, t.Name, t.Columns[i].Name, err)
 }
@@ -49,6 +58,11 @@ type derived struct {
 // all its encoders share them, and they are freed with the table.
 func Derive[T any](t *Table, build func(*Table) *T) *T {
 	return DeriveFor(t, struct{}{}, func(t *Table, _ struct{}) *T { return build(t) })
+}
+
+// DeriveFromColumns is Derive for a T that does not depend on the table's names, so that twins share it.
+func DeriveFromColumns[T any](t *Table, build func(*Table) *T) *T {
+	return Derive(cmp.Or(t.original, t), build)
 }
 
 type variant[T any, O comparable] struct {

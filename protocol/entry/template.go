@@ -8,8 +8,13 @@ import (
 
 // A template holds the bytes that all entries of one table share.
 type template struct {
+	names string // the header's schemaName and tableName fields
+	*columnsTemplate
+}
+
+// A columnsTemplate is the part that is the same for a table's twins.
+type columnsTemplate struct {
 	table   *change.Table
-	names   string // the header's schemaName and tableName fields
 	text    []byte // each column's head and tail
 	columns []column
 }
@@ -34,7 +39,11 @@ const (
 
 func newTemplate(table *change.Table) *template {
 	names := appendBytes(appendBytes(nil, tagSchemaName, valid(table.Schema)), tagTableName, valid(table.Name))
-	t := &template{table: table, names: string(names), columns: make([]column, 0, len(table.Columns))}
+	return &template{string(names), change.DeriveFromColumns(table, newColumnsTemplate)}
+}
+
+func newColumnsTemplate(table *change.Table) *columnsTemplate {
+	t := &columnsTemplate{table: table, columns: make([]column, 0, len(table.Columns))}
 	for i := range table.Columns {
 		if table.Columns[i].Withheld {
 			continue
@@ -55,7 +64,7 @@ func newTemplate(table *change.Table) *template {
 }
 
 // appendHead appends a head without the column's tag and length.
-func (t *template) appendHead(dst []byte, i int, sqlType change.SQLType) []byte {
+func (t *columnsTemplate) appendHead(dst []byte, i int, sqlType change.SQLType) []byte {
 	c := &t.table.Columns[i]
 	dst = appendNumber(appendNumber(dst, tagIndex, uint64(i)), tagSQLType, uint64(sqlType))
 	dst = appendFlag(appendBytes(dst, tagName, valid(c.Name)), tagIsKey, c.Key)
@@ -64,7 +73,7 @@ func (t *template) appendHead(dst []byte, i int, sqlType change.SQLType) []byte 
 
 // appendColumn appends a column as a before image has it, and says where the value of its updated field is.
 // It takes a short cut for the usual column, whose two lengths are one byte each.
-func (t *template) appendColumn(dst []byte, c *column, im *change.Image) (_ []byte, updated int, err error) {
+func (t *columnsTemplate) appendColumn(dst []byte, c *column, im *change.Image) (_ []byte, updated int, err error) {
 	i, start := int(c.index), len(dst)
 	text := t.text[c.start:c.end]
 	if len(text)+im.StoredSize(i) > 2+maxShort || c.typeVaries && im.SQLType(i) != c.sqlType {
@@ -89,7 +98,7 @@ func (t *template) appendColumn(dst []byte, c *column, im *change.Image) (_ []by
 	return dst, value - updatedFromEnd, nil
 }
 
-func (t *template) appendAnyColumn(dst []byte, c *column, im *change.Image) (_ []byte, updated int, err error) {
+func (t *columnsTemplate) appendAnyColumn(dst []byte, c *column, im *change.Image) (_ []byte, updated int, err error) {
 	i, text := int(c.index), t.text[c.start:c.end]
 	guess := im.TextSize(i)
 	dst, length := appendGap(append(dst, tagBefore), len(text)+guess)

@@ -1,7 +1,6 @@
 package flat
 
 import (
-	"slices"
 	"strconv"
 	"sync/atomic"
 
@@ -11,16 +10,23 @@ import (
 
 // A template holds the bytes that a table's messages share, as long as their rows have the same columns.
 type template struct {
+	// These are the members that name the table.
+	database, table string
+	*columnsTemplate
+
+	// narrowed is the template last used for a row image that lacks some columns.
+	narrowed atomic.Pointer[template]
+}
+
+// A columnsTemplate is the part that is the same for a table's twins.
+type columnsTemplate struct {
 	source  *change.Table
 	columns []column
 	// varying lists the columns whose sqlType depends on the value.
 	varying   []column
 	namesSize int
 	// These are the text between the parts that differ, in order.
-	database, mysqlTypes, keys, sqlTypes, table []byte
-
-	// narrowed is the template last used for a row image that lacks some columns.
-	narrowed atomic.Pointer[template]
+	mysqlTypes, keys, sqlTypes string
 }
 
 type column struct {
@@ -32,11 +38,19 @@ type column struct {
 }
 
 func newTemplate(table *change.Table) *template {
-	return templateFor(table, func(int) bool { return true })
+	return &template{
+		database:        string(jsontext.AppendString([]byte(`],"database":`), table.Schema)),
+		table:           string(jsontext.AppendString([]byte(`,"table":`), table.Name)),
+		columnsTemplate: change.DeriveFromColumns(table, allColumns),
+	}
 }
 
-func templateFor(table *change.Table, has func(column int) bool) *template {
-	t := &template{source: table}
+func allColumns(table *change.Table) *columnsTemplate {
+	return someColumns(table, func(int) bool { return true })
+}
+
+func someColumns(table *change.Table, has func(column int) bool) *columnsTemplate {
+	t := &columnsTemplate{source: table, columns: make([]column, 0, len(table.Columns))}
 	var declared, keys []byte
 	for i, definition := range table.Columns {
 		if definition.Withheld || !has(i) {
@@ -58,11 +72,9 @@ func templateFor(table *change.Table, has func(column int) bool) *template {
 	if keys != nil {
 		pkNames = "[" + string(keys[1:]) + "]"
 	}
-	t.database = jsontext.AppendString([]byte(`],"database":`), table.Schema)
-	t.mysqlTypes = slices.Concat([]byte(`,"isDdl":false,"mysqlType":`), jsontext.CloseObject(declared, 0), []byte(`,"old":`))
-	t.keys = []byte(`,"pkNames":` + pkNames + `,"sql":"","sqlType":`)
-	t.sqlTypes = t.appendTypes(nil, func(c column) change.SQLType { return c.sqlType })
-	t.table = jsontext.AppendString([]byte(`,"table":`), table.Name)
+	t.mysqlTypes = `,"isDdl":false,"mysqlType":` + string(jsontext.CloseObject(declared, 0)) + `,"old":`
+	t.keys = `,"pkNames":` + pkNames + `,"sql":"","sqlType":`
+	t.sqlTypes = string(t.appendTypes(nil, func(c column) change.SQLType { return c.sqlType }))
 	return t
 }
 
@@ -73,13 +85,13 @@ func (t *template) narrowedTo(image *change.Image) *template {
 	}
 	narrowed := t.narrowed.Load()
 	if narrowed == nil || !narrowed.hasJustTheColumnsOf(image, t.columns) {
-		narrowed = templateFor(t.source, image.Has)
+		narrowed = &template{database: t.database, table: t.table, columnsTemplate: someColumns(t.source, image.Has)}
 		t.narrowed.Store(narrowed)
 	}
 	return narrowed
 }
 
-func (t *template) hasJustTheColumnsOf(image *change.Image, all []column) bool {
+func (t *columnsTemplate) hasJustTheColumnsOf(image *change.Image, all []column) bool {
 	rest := t.columns
 	for _, c := range all {
 		listed := len(rest) > 0 && rest[0].index == c.index
@@ -94,7 +106,7 @@ func (t *template) hasJustTheColumnsOf(image *change.Image, all []column) bool {
 }
 
 // appendSQLTypes gives the types of a message's last row, as Canal does.
-func (t *template) appendSQLTypes(dst []byte, last *change.Image) []byte {
+func (t *columnsTemplate) appendSQLTypes(dst []byte, last *change.Image) []byte {
 	for _, c := range t.varying {
 		if last.SQLType(c.index) != c.sqlType {
 			return t.appendTypes(dst, func(c column) change.SQLType { return last.SQLType(c.index) })
@@ -103,7 +115,7 @@ func (t *template) appendSQLTypes(dst []byte, last *change.Image) []byte {
 	return append(dst, t.sqlTypes...)
 }
 
-func (t *template) appendTypes(dst []byte, typeOf func(column) change.SQLType) []byte {
+func (t *columnsTemplate) appendTypes(dst []byte, typeOf func(column) change.SQLType) []byte {
 	start := len(dst)
 	for _, c := range t.columns {
 		dst = strconv.AppendInt(append(dst, c.name...), int64(typeOf(c)), 10)

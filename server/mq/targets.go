@@ -64,7 +64,9 @@ func (t *targets) of(ctx context.Context, ev *change.Event) (*target, error) {
 			clear(t.byName)
 			clear(t.owners)
 		}
-		t.byName[name] = to
+		if !name.isDDL { // statements are too rare to be worth a second target for each table
+			t.byName[name] = to
+		}
 	}
 	if ev.Table != nil && to.table != ev.Table {
 		// Canal ignores the case of hashed columns in protobuf mode only.
