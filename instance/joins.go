@@ -43,9 +43,11 @@ func (r *reader) openJoins(from *change.JoinProgress, catalog join.Catalog) (*jo
 	}
 	return join.Open(from, join.Options{
 		Streams: r.in.streams, Catalog: catalog, Zone: r.in.options.Content.Zone, Dir: r.in.windowDir, Saved: r.in.savedJoins,
-		Readable: func(table change.TableName, column string) bool {
-			verdict, err := r.filter.Table(table.Schema, table.Table)
-			return err == nil && verdict.IsRead() && r.filter.Column(table.Schema, table.Table, column)
+		Readable: func(table change.TableName, column string) (bool, error) {
+			if verdict, err := r.filter.Table(table.Schema, table.Table); !verdict.IsRead() {
+				return false, err
+			}
+			return r.filter.Column(table.Schema, table.Table, column)
 		},
 	})
 }

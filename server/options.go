@@ -82,10 +82,14 @@ func pollSettings(p config.Poll) poll.Settings {
 }
 
 func filterOptions(f config.Filter) filter.Options {
-	return filter.Options{
+	options := filter.Options{
 		Tables: f.Tables, BlockedTables: f.BlockedTables, Fields: f.Fields, BlockedFields: f.BlockedFields, Strict: f.Strict,
 		Rules: f.Rules, BlockedColumns: f.BlockedColumns, Where: f.Where, Changed: f.Changed,
 	}
+	if f.Inherited != nil {
+		options.Inherited = new(filterOptions(*f.Inherited))
+	}
+	return options
 }
 
 func drops(f config.Filter) binlog.Drop {

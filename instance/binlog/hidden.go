@@ -70,7 +70,10 @@ func (d *decoder) checkRenames(statement *schema.Statement, parsed *ddl.Statemen
 		if step.Before == nil || step.After == nil {
 			continue
 		}
-		delivered := func(column string) bool { return d.Filter.Column(step.From.Schema, step.From.Table, column) }
+		delivered := func(column string) bool {
+			passes, _ := d.Filter.Column(step.From.Schema, step.From.Table, column) // a filter that fails will halt at the table's rows
+			return passes
+		}
 		gone := slices.DeleteFunc(namesOnlyIn(step.Before, step.After), delivered)
 		added := namesOnlyIn(step.After, step.Before)
 		if shown := slices.DeleteFunc(slices.Clone(added), func(c string) bool { return !delivered(c) }); len(shown) > 0 && len(gone) > len(added)-len(shown) {

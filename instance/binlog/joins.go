@@ -18,7 +18,10 @@ func (d *decoder) deliver(event *change.Event, count int, t *table) error {
 	input := *event // so that only a joined event moves to the heap
 	return d.Joins.Add(&input, func(results *change.Event, count int) error {
 		d.tx.step++ // so that each has an id, and a reader can resume between two
-		if results.Step = d.tx.step; d.Filter.Shows(results.Table) {
+		results.Step = d.tx.step
+		if shown, err := d.Filter.Shows(results.Table); err != nil {
+			return err
+		} else if shown {
 			d.showCounted(results, count)
 		}
 		return d.out.flushIfFull()

@@ -125,10 +125,8 @@ func (d *decoder) define(t *table, name model.Name, e *raw.Event) error {
 	if err != nil {
 		return err
 	}
-	for i := range shape.Columns {
-		if column := &shape.Columns[i]; !d.Filter.Column(name.Schema, name.Table, column.Name) {
-			column.Withheld = true
-		}
+	if err := d.Filter.Withhold(name.Schema, name.Table, shape.Columns); err != nil {
+		return err
 	}
 	for _, blocked := range d.Filter.BlockedColumns(name.Schema, name.Table) {
 		if !slices.ContainsFunc(shape.Columns, func(c change.Column) bool { return strings.EqualFold(c.Name, blocked) }) {

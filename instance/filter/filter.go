@@ -1,11 +1,10 @@
 // Package filter decides which tables, rows and columns a subscription receives.
 // A client's filter can replace the white list, but never the black list or the filters of rows and fields.
+// An expression that takes too long to match is a halt, and passes nothing.
 package filter
 
 import (
 	"fmt"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -26,18 +25,26 @@ type Options struct {
 	Where, Changed string
 	// Joined tables are read even if no white list has them. An empty schema stands for any.
 	Joined []change.TableName
+	// Inherited, if set, withholds too, by all but its Tables and Changed.
+	Inherited *Options
 }
 
 // Filter is immutable.
 type Filter struct {
-	allowed, blocked, client     *regex.Patterns
-	allowedFields, blockedFields fieldLists
-	strict                       bool
-	rules                        []rule
-	blockedColumns               *regex.Patterns
-	where                        perTable[*condition.Condition]
-	changed                      perTable[[]string]
-	joined                       []change.TableName
+	allowed, client *regex.Patterns
+	strict          bool
+	// All limits hold at once.
+	limits  []limits
+	changed perTable[[]string]
+	joined  []change.TableName
+}
+
+// limits are the settings that withhold data, whatever a white list says.
+type limits struct {
+	blocked *regex.Patterns
+	fields  fields
+	rules   rules
+	where   perTable[*condition.Condition]
 }
 
 // New compiles the configured lists.
@@ -46,28 +53,31 @@ func New(options Options) (f *Filter, err error) {
 	if f.allowed, err = regex.Compile(options.Tables); err != nil {
 		return nil, fmt.Errorf("canal.instance.filter.regex: %w", err)
 	}
-	if f.blocked, err = regex.Compile(options.BlockedTables); err != nil {
-		return nil, fmt.Errorf("canal.instance.filter.black.regex: %w", err)
-	}
-	if f.allowedFields, err = parseFieldLists(options.Fields); err != nil {
-		return nil, fmt.Errorf("canal.instance.filter.field: %w", err)
-	}
-	if f.blockedFields, err = parseFieldLists(options.BlockedFields); err != nil {
-		return nil, fmt.Errorf("canal.instance.filter.black.field: %w", err)
-	}
-	if f.rules, err = parseRules(options.Rules); err != nil {
-		return nil, fmt.Errorf("canal.instance.filter.rules (Maxwell's filter): %w", err)
-	}
-	if f.blockedColumns, err = parseColumnNames(options.BlockedColumns); err != nil {
-		return nil, fmt.Errorf("canal.instance.filter.black.columns (Maxwell's exclude_columns): %w", err)
-	}
-	if f.where, err = parsePerTable(options.Where, "condition", condition.Parse); err != nil {
-		return nil, fmt.Errorf("%s: %w", keyWhere, err)
-	}
 	if f.changed, err = parsePerTable(options.Changed, "column/column", parseColumnList); err != nil {
 		return nil, fmt.Errorf("%s: %w", keyChanged, err)
 	}
+	for o := &options; o != nil; o = o.Inherited {
+		l, err := parseLimits(o)
+		if err != nil {
+			return nil, err
+		}
+		f.limits = append(f.limits, l)
+	}
 	return f, nil
+}
+
+func parseLimits(options *Options) (l limits, err error) {
+	if l.blocked, err = regex.Compile(options.BlockedTables); err != nil {
+		return l, fmt.Errorf("canal.instance.filter.black.regex: %w", err)
+	}
+	if l.rules, err = parseRules(options.Rules); err != nil {
+		return l, fmt.Errorf("canal.instance.filter.rules (Maxwell's filter): %w", err)
+	}
+	if l.where, err = parsePerTable(options.Where, "condition", condition.Parse); err != nil {
+		return l, fmt.Errorf("%s: %w", keyWhere, err)
+	}
+	l.fields, err = parseFields(options)
+	return l, err
 }
 
 // WithClient returns the filter of a client that subscribed with a list of its own.
@@ -94,7 +104,7 @@ func (v Verdict) Passes() bool { return v == Delivered || v == DeliveredBeyondLi
 // IsRead reports whether they are delivered or joined.
 func (v Verdict) IsRead() bool { return v.Passes() || v == OnlyJoined }
 
-// Table judges a table.
+// Table judges a table. With an error, it is Dropped.
 func (f *Filter) Table(schema, table string) (Verdict, error) {
 	verdict, err := f.judge(schema, table, f.allowed, f.client)
 	if err == nil && !verdict.Passes() && slices.ContainsFunc(f.joined, func(name change.TableName) bool {
@@ -108,103 +118,62 @@ func (f *Filter) Table(schema, table string) (Verdict, error) {
 }
 
 // Shows reports whether rows that have been read are delivered. A join's result needs no place in the configured white list.
-func (f *Filter) Shows(t *change.Table) bool {
-	return change.Derive(t, func(t *change.Table) *shown {
+func (f *Filter) Shows(t *change.Table) (bool, error) {
+	s := change.Derive(t, func(t *change.Table) *shown {
 		allowed := f.allowed
 		if t.Stream != nil {
 			allowed = nil
 		}
 		verdict, err := f.judge(t.Schema, t.Name, allowed, f.client)
-		return &shown{verdict.Passes() || err != nil && t.Stream != nil}
-	}).passes
+		return &shown{verdict.Passes(), err}
+	})
+	return s.passes, s.err
 }
 
 // shown is kept with a table, which only one reader, and so one filter, ever has.
-type shown struct{ passes bool }
-
-func (f *Filter) judge(schema, table string, allowed, client *regex.Patterns) (Verdict, error) {
-	ruling, failure := f.rule(schema, table)
-	matches := func(p *regex.Patterns, ifEmpty bool) bool {
-		found, err := p.Match(schema + "." + table)
-		if err != nil {
-			failure = change.Haltf("%w", err)
-		}
-		return found || (p == nil && ifEmpty)
-	}
-	verdict := Dropped
-	switch {
-	case !ruling.passesSome() || matches(f.blocked, false) || !matches(client, true):
-	case matches(allowed, true):
-		verdict = Delivered
-	case client != nil && f.strict:
-		verdict = WithheldByList
-	case client != nil:
-		verdict = DeliveredBeyondList
-	}
-	return verdict, failure
+type shown struct {
+	passes bool
+	err    error
 }
 
-// Column reports whether a column is delivered. As in Canal, a table's white list makes its black list void.
-func (f *Filter) Column(schema, table, column string) bool {
-	if blocked, err := f.blockedColumns.Match(column); blocked || err != nil {
-		return false
+func (f *Filter) judge(schema, table string, allowed, client *regex.Patterns) (Verdict, error) {
+	for _, l := range f.limits {
+		if ruling, err := l.rules.on(schema, table); !ruling.passesSome() {
+			return Dropped, err
+		}
+		if blocked, err := matchesTableOrOriginal(l.blocked, schema, table); blocked || err != nil {
+			return Dropped, err
+		}
 	}
-	key, column := f.fieldKey(schema, table), strings.ToLower(column)
-	if allowed, listed := f.allowedFields[key]; listed {
-		return allowed[column]
+	if wanted, err := client.Admits(schema + "." + table); !wanted {
+		return Dropped, err
 	}
-	return !f.blockedFields[key][column]
+	switch listed, err := allowed.Admits(schema + "." + table); {
+	case listed:
+		return Delivered, nil
+	case err != nil || client == nil:
+		return Dropped, err
+	case f.strict:
+		return WithheldByList, nil
+	}
+	return DeliveredBeyondList, nil
+}
+
+// Database reports whether DDL on a database is delivered.
+func (f *Filter) Database(schema string) (bool, error) {
+	for _, l := range f.limits {
+		if ruling, err := l.rules.on(schema, ""); !ruling.included {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // HidesColumns reports whether a filter may keep some of a table's values back.
 func (f *Filter) HidesColumns(schema, table string) bool {
-	ruling, _ := f.rule(schema, table) // a filter that fails passes nothing
-	conditions, _ := f.where.of(schema, table)
-	return f.lists(f.fieldKey(schema, table)) || f.blockedColumns != nil || len(ruling.tests)+len(conditions) > 0
-}
-
-// BlockedColumns lists, in lower case, the columns that the black list names in a table.
-func (f *Filter) BlockedColumns(schema, table string) []string {
-	return slices.Sorted(maps.Keys(f.blockedFields[f.fieldKey(schema, table)]))
-}
-
-func (f *Filter) lists(key string) bool {
-	return f.allowedFields[key] != nil || f.blockedFields[key] != nil
-}
-
-// shadow matches the names that gh-ost and pt-online-schema-change give their copies of a table.
-var shadow = regexp.MustCompile(`^_+(.+)_(new|old|gho|del)$`)
-
-// fieldKey gives a copy the lists of its original, or a schema change would deliver every hidden value.
-func (f *Filter) fieldKey(schema, table string) string {
-	key := strings.ToLower(schema + "." + table)
-	if !f.lists(key) && strings.HasPrefix(table, "_") {
-		return strings.ToLower(schema + "." + shadow.ReplaceAllString(table, "$1"))
-	}
-	return key
-}
-
-// fieldLists holds sets of columns by table, all in lower case.
-type fieldLists map[string]map[string]bool
-
-// parseFieldLists refuses an item that Canal would ignore, since that would send a column meant to be hidden.
-func parseFieldLists(text string) (fieldLists, error) {
-	lists := fieldLists{}
-	for item := range strings.SplitSeq(strings.ToLower(text), ",") {
-		if item = strings.TrimSpace(item); item == "" {
-			continue
-		}
-		table, columns, _ := strings.Cut(item, ":")
-		table = strings.TrimSpace(table)
-		if strings.Count(item, ":") != 1 || !strings.Contains(table, ".") || strings.TrimSpace(columns) == "" {
-			return nil, fmt.Errorf("write %q as schema.table:column/column", item)
-		}
-		if lists[table] == nil {
-			lists[table] = map[string]bool{}
-		}
-		for column := range strings.SplitSeq(columns, "/") {
-			lists[table][strings.TrimSpace(column)] = true
-		}
-	}
-	return lists, nil
+	return slices.ContainsFunc(f.limits, func(l limits) bool {
+		ruling, ruleErr := l.rules.on(schema, table)
+		conditions, whereErr := l.where.of(schema, table)
+		return ruleErr != nil || whereErr != nil || len(ruling.tests)+len(conditions) > 0 || l.fields.mayHide(schema, table)
+	})
 }

@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/internal/regex"
 )
 
@@ -86,24 +84,15 @@ func parseColumnList(text string) ([]string, error) {
 	return names, nil
 }
 
-// of gives a copy the items of its original too, or a schema change would deliver every hidden row.
 func (p perTable[T]) of(schema, table string) (values []T, err error) {
-	if len(p) == 0 {
-		return nil, nil
-	}
-	names := slices.Compact([]string{schema + "." + table, schema + "." + shadow.ReplaceAllString(table, "$1")})
 	for _, item := range p {
-		if slices.ContainsFunc(names, func(name string) bool {
-			found, failure := item.tables.Match(name)
-			if failure != nil {
-				err = change.Haltf("%w", failure)
-			}
-			return found || failure != nil
-		}) {
+		if found, err := matchesTableOrOriginal(item.tables, schema, table); err != nil {
+			return nil, err
+		} else if found {
 			values = append(values, item.value)
 		}
 	}
-	return values, err
+	return values, nil
 }
 
 func (p perTable[T]) patterns() (patterns []string) {

@@ -17,42 +17,37 @@ const Drop = change.Progress
 // RowTest picks rows of one table by their values. It is for one goroutine.
 type RowTest struct {
 	table *change.Table
-	// rules is nil if none tests a column.
-	rules      *ruleTest
+	// rules has only those that test a column.
+	rules      []*ruleTest
 	conditions []*condition.Matcher
 	// watched has the columns of which an update must change one, and is empty if any update will do.
 	watched []int
 }
 
 // RowPatterns lists the patterns of the tables that have a condition or watched columns.
-func (f *Filter) RowPatterns() []string { return append(f.where.patterns(), f.changed.patterns()...) }
+func (f *Filter) RowPatterns() (patterns []string) {
+	for _, l := range f.limits {
+		patterns = append(patterns, l.where.patterns()...)
+	}
+	return append(patterns, f.changed.patterns()...)
+}
 
 // Rows returns nil for a table whose rows all pass. It halts on a filter that does not fit the table.
 func (f *Filter) Rows(table *change.Table) (*RowTest, error) {
-	ruling, ruleErr := f.rule(table.Schema, table.Name)
-	conditions, whereErr := f.where.of(table.Schema, table.Name)
-	lists, changedErr := f.changed.of(table.Schema, table.Name)
-	if err := cmp.Or(ruleErr, whereErr, changedErr); err != nil || len(ruling.tests)+len(conditions)+len(lists) == 0 {
-		return nil, err
-	}
-	misfit := func(key string, err error) error {
-		return change.Haltf("%s does not fit table %s.%s: %w", key, table.Schema, table.Name, err)
-	}
 	t := &RowTest{table: table}
-	if len(ruling.tests) > 0 {
-		t.rules = newRuleTest(ruling, table)
-	}
-	for _, c := range conditions {
-		matcher, err := c.Bind(table)
-		if err != nil {
-			return nil, misfit(keyWhere, err)
+	for _, l := range f.limits {
+		if err := t.limitBy(l); err != nil {
+			return nil, err
 		}
-		t.conditions = append(t.conditions, matcher)
+	}
+	lists, err := f.changed.of(table.Schema, table.Name)
+	if err != nil || len(t.rules)+len(t.conditions)+len(lists) == 0 {
+		return nil, err
 	}
 	for _, name := range slices.Concat(lists...) {
 		i, err := condition.Find(table, name)
 		if err != nil {
-			return nil, misfit(keyChanged, err)
+			return nil, t.misfit(keyChanged, err)
 		}
 		t.watched = append(t.watched, i)
 	}
@@ -62,11 +57,31 @@ func (f *Filter) Rows(table *change.Table) (*RowTest, error) {
 	return t, nil
 }
 
+func (t *RowTest) limitBy(l limits) error {
+	ruling, ruleErr := l.rules.on(t.table.Schema, t.table.Name)
+	conditions, whereErr := l.where.of(t.table.Schema, t.table.Name)
+	if len(ruling.tests) > 0 {
+		t.rules = append(t.rules, newRuleTest(ruling, t.table))
+	}
+	for _, c := range conditions {
+		matcher, err := c.Bind(t.table)
+		if err != nil {
+			return t.misfit(keyWhere, err)
+		}
+		t.conditions = append(t.conditions, matcher)
+	}
+	return cmp.Or(ruleErr, whereErr)
+}
+
+func (t *RowTest) misfit(key string, err error) error {
+	return change.Haltf("%s does not fit table %s.%s: %w", key, t.table.Schema, t.table.Name, err)
+}
+
 // Judge returns the kind as which the current row of an event is delivered, or Drop. The consumer sees a table
 // that holds only the matching rows, so an update that moves a row in is an Insert, and one that moves it out a Delete.
 func (t *RowTest) Judge(row *change.RowReader, kind change.Kind) (change.Kind, error) {
-	if t.rules != nil {
-		if passes, err := t.rules.passes(row); !passes {
+	for _, rules := range t.rules {
+		if passes, err := rules.passes(row); !passes {
 			return Drop, err
 		}
 	}

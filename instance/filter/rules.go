@@ -22,17 +22,16 @@ type rule struct {
 	matchesNull bool
 }
 
+type rules []rule
+
 const (
 	slashed = `/(?:[^/\\]|\\.)*/`
 	term    = `\s*(\*|` + slashed + "|`[^`]*`" + `|"[^"]*"|'[^']*'|[\pL\pN_-]+)\s*`
 )
 
-var (
-	ruleSyntax   = regexp.MustCompile(`^\s*((?i)include|exclude|blacklist)\s*:` + term + `\.` + term + `(?:\.` + term + `=` + term + `)?(?:,|$)`)
-	columnSyntax = regexp.MustCompile(`\s*` + slashed + `|[^,]+`)
-)
+var ruleSyntax = regexp.MustCompile(`^\s*((?i)include|exclude|blacklist)\s*:` + term + `\.` + term + `(?:\.` + term + `=` + term + `)?(?:,|$)`)
 
-func parseRules(text string) (rules []rule, err error) {
+func parseRules(text string) (list rules, err error) {
 	for strings.TrimSpace(text) != "" {
 		m := ruleSyntax.FindStringSubmatch(text)
 		if m == nil {
@@ -48,9 +47,9 @@ func parseRules(text string) (rules []rule, err error) {
 		if err := errors.Join(errs[:]...); err != nil {
 			return nil, err
 		}
-		rules = append(rules, r)
+		list = append(list, r)
 	}
-	return rules, nil
+	return list, nil
 }
 
 func unquoted(term string) string {
@@ -71,22 +70,6 @@ func compileTerm(term string) (*regex.Patterns, error) {
 	return regex.CompileExact("^" + unquoted(term) + "$")
 }
 
-// parseColumnNames reads a list of names and /expressions/, each of which must match a whole name.
-func parseColumnNames(text string) (*regex.Patterns, error) {
-	var pieces []string
-	for _, item := range columnSyntax.FindAllString(text, -1) {
-		if item = strings.TrimSpace(item); len(item) > 1 && item[0] == '/' && strings.HasSuffix(item, "/") {
-			pieces = append(pieces, unquoted(item))
-		} else if item != "" {
-			pieces = append(pieces, regexp.QuoteMeta(item))
-		}
-	}
-	if pieces == nil {
-		return nil, nil
-	}
-	return regex.CompileExact(`\A(?:` + strings.Join(pieces, "|") + `)\z`)
-}
-
 // ruling is what the rules say of one table: whether its rows start included, and the rules that test them.
 type ruling struct {
 	included bool
@@ -97,15 +80,15 @@ func (r ruling) passesSome() bool {
 	return r.included || slices.ContainsFunc(r.tests, func(test rule) bool { return test.includes })
 }
 
-// rule judges a table, or a database if table is empty.
-func (f *Filter) rule(schema, table string) (ruling, error) {
+// on judges a table, or a database if table is empty. With an error, nothing passes.
+func (list rules) on(schema, table string) (ruling, error) {
 	result := ruling{included: true}
-	for _, r := range f.rules {
+	for _, r := range list {
 		inSchema, schemaErr := r.schema.Admits(schema)
 		isTable, tableErr := r.table.Admits(table)
 		switch err := errors.Join(schemaErr, tableErr); {
 		case err != nil:
-			return ruling{}, change.Haltf("%w", err)
+			return ruling{}, err
 		case !inSchema || !isTable && table != "":
 		case r.final && (table != "" || r.table == nil):
 			return ruling{}, nil
@@ -116,12 +99,6 @@ func (f *Filter) rule(schema, table string) (ruling, error) {
 		}
 	}
 	return result, nil
-}
-
-// Database reports whether DDL on a database is delivered.
-func (f *Filter) Database(schema string) (bool, error) {
-	r, err := f.rule(schema, "")
-	return r.included, err
 }
 
 // ruleTest applies the rules on columns to the rows of one table.

@@ -22,7 +22,7 @@ type Options struct {
 	Streams []ksql.Stream
 	Catalog Catalog
 	// Readable reports whether the filters let a table's column be read.
-	Readable func(table change.TableName, column string) bool
+	Readable func(table change.TableName, column string) (bool, error)
 	Zone     *time.Location
 	// Dir is for the window's rows alone.
 	Dir string
@@ -43,7 +43,7 @@ type Joins struct {
 	committed *change.JoinProgress
 	dirty     bool
 	expired   time.Time
-	lastRow   int64
+	numbers   change.RowNumbers
 
 	rows    change.RowReader
 	record  record
@@ -135,7 +135,9 @@ func (j *Joins) plan() error {
 func (j *Joins) checkReadable(stream string, inputs []Input) error {
 	for _, in := range inputs {
 		for _, c := range in.Columns {
-			if !j.options.Readable(in.TableName, c.Name) {
+			if readable, err := j.options.Readable(in.TableName, c.Name); err != nil {
+				return err
+			} else if !readable {
 				return change.Haltf("stream %s uses column %s of %s.%s, which a filter now hides; correct the filter, or edit the stream in canal.instance.joins", stream, c.Name, in.Schema, in.Table)
 			}
 		}

@@ -74,7 +74,7 @@ type run struct {
 func start(tb testing.TB, statements string) *run {
 	r := &run{options: Options{Streams: must(ksql.Parse(statements)), Catalog: tables, Zone: time.UTC, Dir: tb.TempDir()}}
 	r.options.Saved = func() *change.JoinProgress { return r.saved }
-	r.options.Readable = func(change.TableName, string) bool { return true }
+	r.options.Readable = func(change.TableName, string) (bool, error) { return true, nil }
 	r.Joins = must(Open(nil, r.options))
 	tb.Cleanup(func() { r.Close() })
 	return r
@@ -267,7 +267,9 @@ func TestStoredRowsShowNoColumnThatIsNowHidden(t *testing.T) {
 	r := start(t, pairs)
 	progress := r.commit(arrival{"a", "1", "secret", 1})
 	must(0, r.Close())
-	r.options.Readable = func(table change.TableName, column string) bool { return table.Table != "a" || column != "name" }
+	r.options.Readable = func(table change.TableName, column string) (bool, error) {
+		return table.Table != "a" || column != "name", nil
+	}
 	r.expectHalt(t, progress, "column name of s.a")
 }
 
@@ -311,7 +313,7 @@ func TestQueriedRowsAreHandedOverInWholePieces(t *testing.T) {
 		pieces[i] = *arrival{"b", "1", "x", 1}.event()
 		pieces[i].Resume = new(change.Checkpoint)
 	}
-	must(0, r.AddQueried(pieces, func(*change.Table) bool { return true }, func(events []change.Event) error {
+	must(0, r.AddQueried(pieces, func(*change.Table) (bool, error) { return true, nil }, func(events []change.Event) error {
 		if puts++; len(events) > 0 && events[len(events)-1].Resume == nil {
 			t.Error("a piece was parted from its checkpoint")
 		}

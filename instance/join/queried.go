@@ -1,20 +1,16 @@
 package join
 
-import (
-	"time"
-
-	"github.com/canal-server/canal-server/internal/change"
-)
+import "github.com/canal-server/canal-server/internal/change"
 
 // AddQueried takes events that each end a transaction, as those of a snapshot do, and puts them with their results.
-// Shown says whether the rows of an input or a result are delivered.
-func (j *Joins) AddQueried(events []change.Event, shown func(*change.Table) bool, put func([]change.Event) error) error {
+// Shows says whether the rows of an input or a result are delivered.
+func (j *Joins) AddQueried(events []change.Event, shows func(*change.Table) (bool, error), put func([]change.Event) error) error {
 	const handedOver = 4 << 20
 	var out []change.Event
 	size := 0
 	emit := func(ev *change.Event, rows int) (err error) {
-		if !shown(ev.Table) {
-			return nil
+		if shown, err := shows(ev.Table); !shown {
+			return err
 		}
 		if size += len(ev.Rows); size > handedOver {
 			err, out, size = put(out), out[:0], 0
@@ -55,7 +51,6 @@ func (j *Joins) renumber(ev *change.Event, most int) *change.SnapshotOrigin {
 		return nil
 	}
 	origin := *ev.Snapshot
-	origin.FirstRow = max(j.lastRow+1, time.Now().UnixNano())
-	j.lastRow = origin.FirstRow + int64(most)
+	origin.FirstRow = j.numbers.Take(most)
 	return &origin
 }

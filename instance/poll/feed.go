@@ -190,13 +190,11 @@ func (f *feed) event(rows []byte, count int) change.Event {
 	if len(rows) < cap(rows)/2 { // the ring counts only the length
 		rows = slices.Clone(rows)
 	}
-	first := max(f.lastRow+1, now.UnixNano())
-	f.lastRow = first + int64(count) - 1
 	f.Meter.Resume()
 	f.Meter.Bytes.Add(int64(len(rows)))
 	return change.Event{
 		Kind: change.Insert, Table: f.definition, Rows: rows, Length: uint32(len(rows)), Resume: &resume,
 		Time: resume.Time, Committed: now.UnixMilli(), ServerID: resume.ServerID, Log: pollLog, Offset: resume.Offset,
-		Snapshot: &change.SnapshotOrigin{Started: resume.Time, FirstRow: first, Polled: true},
+		Snapshot: &change.SnapshotOrigin{Started: resume.Time, FirstRow: f.numbers.Take(count), Polled: true},
 	}
 }

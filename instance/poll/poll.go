@@ -56,7 +56,7 @@ type poller struct {
 	selector *source.Selector
 	// at is the latest checkpoint.
 	at       change.Checkpoint
-	lastRow  int64
+	numbers  change.RowNumbers
 	mostRuns int
 	page     page
 }

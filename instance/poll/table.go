@@ -75,9 +75,16 @@ func (o *Options) shapeOf(s *source.Selector, t Table) (_ *shape, err error) {
 	if sh.order, err = t.orderOf(sh.columns); err != nil {
 		return nil, err
 	}
-	columns, expressions := make([]change.Column, len(sh.columns)), make([]string, len(sh.columns))
+	declared := make([]model.Column, len(sh.columns))
 	for i, c := range sh.columns {
-		if columns[i], expressions[i] = snapshot.Selected(t.name(), c.Column, o.Server.IsMariaDB(), o.Filter); c.computed {
+		declared[i] = c.Column
+	}
+	columns, expressions, err := snapshot.Selected(t.name(), declared, o.Server.IsMariaDB(), o.Filter)
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range sh.columns {
+		if c.computed {
 			expressions[i] = "CONVERT(" + expressions[i] + " USING utf8mb4)"
 		} else if c.Type == "enum" || c.Type == "set" { // through a view, MySQL 5.7 casts the label and not the number
 			expressions[i] = model.Quote(c.Name) + " | 0"

@@ -58,7 +58,7 @@ type Reader struct {
 	unreachableUntil time.Time
 
 	updates change.RowReader
-	lastRow int64
+	numbers change.RowNumbers
 	events  []change.Event
 }
 

@@ -198,11 +198,9 @@ func (s *step) emit(kind change.Kind, rows []byte, count int) *change.Event {
 	checkpoint.Snapshot = s.progress
 	event := change.Event{Kind: kind, Resume: &checkpoint}
 	if kind != change.Progress {
-		first := max(s.lastRow+1, now.UnixNano())
-		s.lastRow = first + int64(count) - 1
 		event.Time, event.ServerID, event.Log, event.Offset = uint32(now.Unix()), s.here.ServerID, s.log, s.at.Offset
 		event.Rows, event.Length, event.Committed = rows, uint32(len(rows)), now.UnixMilli()
-		event.Snapshot = &change.SnapshotOrigin{Started: s.progress.Started, Comment: s.Requests[0].Comment, FirstRow: first}
+		event.Snapshot = &change.SnapshotOrigin{Started: s.progress.Started, Comment: s.Requests[0].Comment, FirstRow: s.numbers.Take(count)}
 		if event.Table = (&change.Table{Schema: s.progress.Schema, Name: s.progress.Table}); s.table != nil {
 			event.Table = s.table.definition
 		}

@@ -78,9 +78,9 @@ func (t *table) describe(ctx context.Context, server *source.Server, dialect mod
 	case definition.Unknown != "":
 		return nil, change.Haltf("%s", definition.Unknown)
 	}
-	columns, expressions := make([]change.Column, len(definition.Columns)), make([]string, len(definition.Columns))
-	for i, declared := range definition.Columns {
-		columns[i], expressions[i] = Selected(t.name, declared, dialect.MariaDB, passing)
+	columns, expressions, err := Selected(t.name, definition.Columns, dialect.MariaDB, passing)
+	if err != nil {
+		return nil, err
 	}
 	t.selected = strings.Join(expressions, ", ")
 	for _, part := range t.key {
@@ -90,15 +90,18 @@ func (t *table) describe(ctx context.Context, server *source.Server, dialect mod
 	return columns, nil
 }
 
-// Selected returns a column as a query's rows hold it, and the SQL that selects its exact value.
-func Selected(table model.Name, declared model.Column, mariaDB bool, passing *filter.Filter) (column change.Column, expression string) {
-	column = declared.Readable()
-	column.Withheld = !passing.Column(table.Schema, table.Table, declared.Name) // read all the same: keys, rules and partitions need it
-	expression = column.PrepareForQuery(model.Quote(declared.Name))
-	if mariaDB && (declared.Type == "float" || declared.Type == "double") { // it prints -0 as 0
-		expression = fmt.Sprintf("IF(%[1]s = 0 AND ATAN2(%[1]s, -1) < 0, '-0', %[1]s)", expression)
+// Selected returns columns as a query's rows hold them, and the SQL that selects the exact value of each.
+// Withheld ones are read all the same: keys, rules and partitions need them.
+func Selected(table model.Name, declared []model.Column, mariaDB bool, passing *filter.Filter) (columns []change.Column, expressions []string, err error) {
+	for _, c := range declared {
+		column := c.Readable()
+		expression := column.PrepareForQuery(model.Quote(c.Name))
+		if mariaDB && (c.Type == "float" || c.Type == "double") { // it prints -0 as 0
+			expression = fmt.Sprintf("IF(%[1]s = 0 AND ATAN2(%[1]s, -1) < 0, '-0', %[1]s)", expression)
+		}
+		columns, expressions = append(columns, column), append(expressions, expression)
 	}
-	return column, expression
+	return columns, expressions, passing.Withhold(table.Schema, table.Table, columns)
 }
 
 // query selects the rows after a key, or from the start, that meet a condition, which may be empty.

@@ -1,6 +1,9 @@
 package change
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // SnapshotRequest asks for the rows that tables already have. Its JSON form is stored.
 type SnapshotRequest struct {
@@ -82,4 +85,14 @@ type SnapshotOrigin struct {
 	FirstRow int64
 	// Polled is set for the rows of a polled destination.
 	Polled bool
+}
+
+// RowNumbers gives out the numbers of queried rows. They follow the clock, so that they rise across restarts too.
+type RowNumbers struct{ next int64 }
+
+// Take returns the first of count new numbers.
+func (n *RowNumbers) Take(count int) (first int64) {
+	first = max(n.next, time.Now().UnixNano())
+	n.next = first + int64(count)
+	return first
 }

@@ -118,6 +118,9 @@ type Filter struct {
 	Strict                bool
 	Rules, BlockedColumns string
 	Where, Changed        string
+	// With Inherit, a subscription that withholds other data than its destination has that one's filter as Inherited.
+	Inherit   bool
+	Inherited *Filter
 
 	DropDCL, DropDML, DropDDL             bool
 	DropRows                              bool

@@ -30,7 +30,7 @@ func TestStockAndShippedFiles(t *testing.T) {
 				Name: "example", Mode: ModeTCP, Dir: dir + "/example", DataDir: dir + "/example", FlushPeriod: time.Second, TimeZone: time.Local,
 				Source: Source{Address: "127.0.0.1:3306", User: "canal", Password: "canal", Timeout: 30 * time.Second},
 				Start:  Start{Fallback: time.Minute},
-				Filter: Filter{Tables: `.*\..*`},
+				Filter: Filter{Tables: `.*\..*`, Inherit: true},
 				Buffer: Buffer{Size: 16384, Unit: 1024},
 			}
 			adjust(s, in)
@@ -61,7 +61,8 @@ func TestEverySetting(t *testing.T) {
 			GTIDSet: "3e11fa47-71ca-11e1-9e33-c80aa9429562:1-5", ByGTID: true, JumpWhenPurged: true,
 		},
 		Filter: Filter{
-			Tables: `shop\.订单,shop\.t_\d{1,2}`, BlockedTables: `shop\.it's`, Fields: "shop.a:id/name", BlockedFields: "shop.b:card",
+			Inherit: true,
+			Tables:  `shop\.订单,shop\.t_\d{1,2}`, BlockedTables: `shop\.it's`, Fields: "shop.a:id/name", BlockedFields: "shop.b:card",
 			Strict: true, DropDCL: true, DropDML: true, DropDDL: true, DropRows: true, DropInserts: true, DropUpdates: true,
 			DropDeletes: true, DropTransactionEntries: true, DropUnreadableTables: true, ClassifyByKeyword: true,
 		},
@@ -70,7 +71,7 @@ func TestEverySetting(t *testing.T) {
 		Name: "users", Mode: ModeTCP, Dir: dir + "/users", FlushPeriod: time.Second, TimeZone: time.Local,
 		Source: Source{Address: "users-db:3306", User: "users_reader", Password: "from env", Timeout: 30 * time.Second},
 		Start:  Start{Fallback: time.Minute},
-		Filter: Filter{Tables: `.*\..*`},
+		Filter: Filter{Tables: `.*\..*`, Inherit: true},
 		Buffer: Buffer{Size: 16384, Unit: 1024},
 	}})
 }

@@ -29,6 +29,9 @@ func (d *draft) subscriptionSettings() []setting {
 			return name, nil
 		})),
 		doc: "Names of [further consumers](subscriptions.md), each with its own cursor.",
+	}, {
+		key: "canal.instance.filter.inherit", toml: "filter.inherit", fallback: "true", value: boolean(&d.instance.Filter.Inherit),
+		doc: "What a destination withholds stays withheld from a [subscription](subscriptions.md#filters) that has filters of its own.",
 	}}
 }
 
@@ -62,9 +65,17 @@ func (s *Server) Family(name string) ([]*Instance, error) {
 		if slices.Contains(s.listed, member.Name) {
 			return nil, fmt.Errorf("%s is both a subscription and a destination; take it out of canal.destinations, as it runs with %s", member.Name, name)
 		}
+		if member.Filter.Inherit && member.Filter.limits() != first.Filter.limits() {
+			member.Filter.Inherited = &first.Filter
+		}
 		family = append(family, member)
 	}
 	return family, nil
+}
+
+// limits are the settings that withhold data, whatever a white list says.
+func (f *Filter) limits() Filter {
+	return Filter{BlockedTables: f.BlockedTables, Fields: f.Fields, BlockedFields: f.BlockedFields, BlockedColumns: f.BlockedColumns, Rules: f.Rules, Where: f.Where}
 }
 
 // Instance reads afresh the settings of a destination or of a named subscription.

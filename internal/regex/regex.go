@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
+
+	"github.com/canal-server/canal-server/internal/change"
 )
 
 // MatchTimeout stops an expression that backtracks without end.
@@ -53,14 +55,14 @@ func Matches(expression, name string) bool {
 	return matches
 }
 
-// Match reports whether any expression matches name.
+// Match reports whether any expression matches name. Its error is a halt.
 func (p *Patterns) Match(name string) (bool, error) {
 	if p == nil {
 		return false, nil
 	}
 	matches, err := p.expression.MatchString(name)
 	if err != nil {
-		return false, fmt.Errorf("matching %s against a table filter took over %s; simplify its nested repetitions", name, MatchTimeout)
+		return false, change.Haltf("matching %s against a filter took over %s; simplify its nested repetitions", name, MatchTimeout)
 	}
 	return matches, nil
 }

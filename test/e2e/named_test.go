@@ -76,6 +76,23 @@ func TestNamedSubscriptionsAreIndependent(t *testing.T) {
 	mustMention(t, output, "example@search")
 }
 
+func TestASubscriptionGetsNothingThatItsDestinationWithholds(t *testing.T) {
+	t.Parallel()
+	db := shop(t)
+	server := rig.ForTest(t, rig.Example(db, "canal.instance.subscriptions=odd,free", "canal.instance.filter.where=shop.t: id > 2"))
+	const odd = "canal.instance.filter.where=shop.t: id IN (1, 3)"
+	writeSubscription(t, server, "odd", odd)
+	writeSubscription(t, server, "free", odd, "canal.instance.filter.inherit=false")
+	must(t, server.Restart())
+	held, free := subscribeTo(t, server, "example@odd", ""), subscribeTo(t, server, "example@free", "")
+	for id := range 4 {
+		insert(t, db, "t", id+1)
+	}
+	expect(t, held, inserted("t", 3)...)
+	expect(t, free, inserted("t", 1, 3)...)
+	expectNothing(t, held)
+}
+
 func TestCommandsActOnOneSubscription(t *testing.T) {
 	t.Parallel()
 	db := shop(t)
