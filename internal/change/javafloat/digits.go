@@ -29,16 +29,33 @@ func (d *decimal) setFraction(b binary, f float64, bitSize int) {
 	exponent := estimateExponent(b)
 	r := scale(b, exponent)
 	switch width := r.width(); {
+	case b.odd != 1 && !b.subnormal && !mayWrap(width) && !b.mayEndOnMargin(exponent, bitSize):
+		d.setShortest(f, bitSize)
 	case width < 32:
 		generateInWords[int32](d, exponent, r)
 	case width < 64:
 		generateInWords[int64](d, exponent, r)
-	// Only a whole number of less than 42 digits can have a short text exactly on its margin.
-	case b.odd == 1 || b.subnormal || b.top >= 63 && exponent < 42:
-		d.generate(exponent, inBigInts(r))
 	default:
-		d.setShortest(f, bitSize)
+		d.generate(exponent, inBigInts(r))
 	}
+}
+
+// mayWrap reports whether a word is too full for the rest and its margin, which come to less than six times the width.
+func mayWrap(width int) bool { return width < 64 && width%32 > 28 }
+
+// mayEndOnMargin reports whether a short text could lie exactly on a margin.
+// That takes a whole number, with a margin that ends in as many zeros as the text leaves out.
+func (b binary) mayEndOnMargin(exponent, bitSize int) bool {
+	const mostFives = 23 // in a mantissa
+	zeros := exponent - 17
+	if bitSize == 32 {
+		zeros = exponent - 9
+	}
+	if b.shift < 0 || zeros > mostFives {
+		return false
+	}
+	doubled, fives := b.odd<<(b.shift-b.ulp+1), power{fives: zeros}.word()
+	return (doubled-1)%fives == 0 || (doubled+1)%fives == 0
 }
 
 // estimateExponent follows the tangent of log10 at 1.5. The conversions keep the products from being fused.

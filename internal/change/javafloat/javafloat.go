@@ -22,6 +22,11 @@ func Append(dst []byte, f float64, bitSize int) []byte {
 		return append(dst, "0.0"...)
 	case math.IsInf(f, 1):
 		return append(dst, "Infinity"...)
+	case f >= 1 && f < 1e7: // none of Java's habits shows here
+		if f == math.Trunc(f) {
+			return append(strconv.AppendInt(dst, int64(f), 10), ".0"...)
+		}
+		return strconv.AppendFloat(dst, f, 'f', -1, bitSize)
 	}
 	var d decimal
 	switch b := split(f, bitSize); {
