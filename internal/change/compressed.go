@@ -7,8 +7,6 @@ import (
 	"slices"
 
 	"github.com/klauspost/compress/flate"
-
-	"github.com/canal-server/canal-server/internal/change/charset"
 )
 
 // A value of a MariaDB COMPRESSED column starts with a byte that is zero if the rest is not compressed.
@@ -26,14 +24,6 @@ const (
 )
 
 var errCompressed = fmt.Errorf("%w: not a compressed value", ErrMalformed)
-
-func (r *RowReader) appendCompressed(dst, raw []byte, f *field) ([]byte, error) {
-	value, err := r.inflater.inflate(raw)
-	if f.sqlType == sqlBlob {
-		return charset.AppendCodePoints(dst, value), err
-	}
-	return r.table.charsets[f.size].AppendUTF8(dst, value), err
-}
 
 type inflater struct {
 	source  bytes.Reader

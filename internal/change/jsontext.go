@@ -3,6 +3,8 @@ package change
 import (
 	"encoding/base64"
 	"unicode/utf8"
+
+	"github.com/canal-server/canal-server/internal/change/charset"
 )
 
 // maxJSONDepth is far beyond the server's own limit of 100. It only keeps a malformed document from using up the stack.
@@ -132,10 +134,9 @@ func appendQuoted(dst, text []byte) []byte {
 	const hexDigits = "0123456789abcdef"
 	dst = append(dst, '"')
 	written := 0
-	for i := 0; i < len(text); {
-		if b := text[i]; b >= ' ' && b < 0x7f && b != '"' && b != '\\' {
-			i++
-			continue
+	for i := 0; ; {
+		if i += charset.PlainPrefix(text[i:]); i == len(text) {
+			break
 		}
 		r, size := utf8.DecodeRune(text[i:])
 		if r > 0xa0 && size > 1 {

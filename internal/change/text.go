@@ -30,10 +30,8 @@ func (im *Image) AppendText(dst []byte, i int) (_ []byte, err error) {
 		return appendYear(dst, raw[0]), nil
 	case formText:
 		return r.table.charsets[f.size].AppendUTF8(dst, raw), nil
-	case formBytes:
-		return charset.AppendCodePoints(dst, raw), nil
-	case formBinary: // the binlog drops the zeros that end it
-		return append(charset.AppendCodePoints(dst, raw), make([]byte, max(int(f.size)-len(raw), 0))...), nil
+	case formBytes, formBinary:
+		return im.AppendSpelt(dst, i, charset.CodePoints)
 	case formDecimal:
 		dst, err = appendDecimal(dst, raw, f.size, f.scale)
 	case formDate:
@@ -51,7 +49,11 @@ func (im *Image) AppendText(dst []byte, i int) (_ []byte, err error) {
 	case formOldTimestamp:
 		dst, err = r.appendOldTimestamp(dst, raw, f.scale)
 	case formCompressed:
-		dst, err = r.appendCompressed(dst, raw, f)
+		if r.table.HoldsBytes(i) {
+			return im.AppendSpelt(dst, i, charset.CodePoints)
+		}
+		raw, err = r.inflater.inflate(raw)
+		dst = r.table.charsets[f.size].AppendUTF8(dst, raw)
 	case formJSON:
 		dst, err = im.appendDocument(dst, i)
 	case formUUID, formInet4, formInet6:

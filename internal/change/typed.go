@@ -2,26 +2,44 @@ package change
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
+
+	"github.com/canal-server/canal-server/internal/change/charset"
 )
 
 // HoldsBytes reports whether column i's values are bytes and not text.
 func (t *Table) HoldsBytes(i int) bool { return t.fields[i].sqlType == sqlBlob }
 
 // AppendBytes appends the value of a column that HoldsBytes.
-func (im *Image) AppendBytes(dst []byte, i int) (_ []byte, err error) {
+func (im *Image) AppendBytes(dst []byte, i int) ([]byte, error) {
+	value, padding, err := im.bytes(i)
+	return append(append(dst, value...), padding...), err
+}
+
+// AppendSpelt is AppendBytes with a text in place of each byte.
+func (im *Image) AppendSpelt(dst []byte, i int, spelling *charset.Spelling) ([]byte, error) {
+	value, padding, err := im.bytes(i)
+	return spelling.Append(spelling.Append(dst, value), padding), err
+}
+
+var zeros [math.MaxUint8]byte
+
+// bytes gives apart the zeros that end a BINARY, which the binlog drops.
+func (im *Image) bytes(i int) (value, padding []byte, err error) {
 	r := im.reader
-	f, raw := &r.table.fields[i], im.raw(i)
-	switch f.form {
+	switch f, raw := &r.table.fields[i], im.raw(i); f.form {
 	case formBinary:
-		return append(append(dst, raw...), make([]byte, max(int(f.size)-len(raw), 0))...), nil
+		return raw, zeros[:max(int(f.size)-len(raw), 0)], nil
 	case formCompressed:
-		if raw, err = r.inflater.inflate(raw); err != nil {
-			return dst, r.table.columnError(i, err)
+		if value, err = r.inflater.inflate(raw); err != nil {
+			return nil, nil, r.table.columnError(i, err)
 		}
+		return value, nil, nil
+	default:
+		return raw, nil, nil
 	}
-	return append(dst, raw...), nil
 }
 
 // Choice returns an ENUM's number, counted from 1, or a SET's bits.

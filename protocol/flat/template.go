@@ -34,7 +34,8 @@ type column struct {
 	// name is a comma, the quoted name and a colon.
 	name    string
 	sqlType change.SQLType
-	anyText bool
+	// holdsBytes or anyText is set if a value may need escapes.
+	holdsBytes, anyText bool
 }
 
 func newTemplate(table *change.Table) *template {
@@ -58,7 +59,7 @@ func someColumns(table *change.Table, has func(column int) bool) *columnsTemplat
 		}
 		name := jsontext.AppendString([]byte(","), definition.Name)
 		usual, varies := table.SQLType(i)
-		c := column{index: i, name: string(name) + ":", sqlType: usual, anyText: table.MayHoldAnyText(i)}
+		c := column{index: i, name: string(name) + ":", sqlType: usual, holdsBytes: table.HoldsBytes(i), anyText: table.MayHoldAnyText(i)}
 		t.columns, t.namesSize = append(t.columns, c), t.namesSize+len(c.name)
 		if varies {
 			t.varying = append(t.varying, c)
@@ -126,6 +127,10 @@ func (t *columnsTemplate) appendTypes(dst []byte, typeOf func(column) change.SQL
 func (c *column) appendMember(dst []byte, image *change.Image) (_ []byte, err error) {
 	if dst = append(dst, c.name...); image.IsNull(c.index) {
 		return append(dst, "null"...), nil
+	}
+	if c.holdsBytes {
+		dst, err = image.AppendSpelt(append(dst, '"'), c.index, jsontext.CodePoints)
+		return append(dst, '"'), err
 	}
 	start := len(dst) + 1
 	if dst, err = image.AppendText(append(dst, '"'), c.index); err != nil {

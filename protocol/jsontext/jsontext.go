@@ -5,8 +5,12 @@ package jsontext
 import (
 	"encoding/base64"
 	"encoding/binary"
+	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/canal-server/canal-server/internal/change/charset"
 )
 
 // AppendString appends text in quotes. Bytes that are not UTF-8 are replaced.
@@ -54,57 +58,38 @@ func AppendNames(dst []byte, schema, table string) []byte {
 	return AppendString(append(dst, `,"table":`...), table)
 }
 
-// escapes holds what stands for each byte that cannot stand for itself.
-var escapes = func() (table [256]string) {
-	const hex = "0123456789abcdef"
-	for b := range 0x20 {
-		table[b] = `\u00` + string(hex[b>>4]) + string(hex[b&15])
+// escape returns what stands for a byte of UTF-8.
+func escape(b byte) string {
+	if i := strings.IndexByte("\"\\\b\t\n\f\r", b); i >= 0 {
+		return `\` + `"\btnfr`[i:i+1]
 	}
-	table['"'], table['\\'] = `\"`, `\\`
-	table['\b'], table['\t'], table['\n'], table['\f'], table['\r'] = `\b`, `\t`, `\n`, `\f`, `\r`
-	return table
-}()
+	if b < ' ' {
+		return fmt.Sprintf(`\u%04x`, b)
+	}
+	return string([]byte{b})
+}
 
-// spellings has each byte or its escape at the end of a little-endian word, and the length of that in the first byte.
-var spellings = func() (table [256]uint64) {
-	for b, escape := range escapes {
-		var word [8]byte
-		word[0], word[7] = byte(max(len(escape), 1)), byte(b)
-		copy(word[8-len(escape):], escape)
-		table[b] = binary.LittleEndian.Uint64(word[:])
+var escapes = charset.NewSpelling(escape)
+
+// CodePoints is charset.CodePoints, escaped.
+var CodePoints = charset.NewSpelling(func(b byte) string {
+	if b < utf8.RuneSelf {
+		return escape(b)
 	}
-	return table
-}()
+	return string(rune(b))
+})
 
 // EscapeFrom escapes the text at the end of dst where it lies, since most text needs no escape and so no copy.
 func EscapeFrom(dst []byte, start int) []byte {
 	start += plainPrefix(dst[start:])
-	extra := 0
-	for _, b := range dst[start:] {
-		extra += int(byte(spellings[b])) - 1
-	}
+	end := len(dst)
+	extra := escapes.Size(dst[start:]) - (end - start)
 	if extra == 0 {
 		return dst
 	}
-	from, to := len(dst), len(dst)+extra
-	dst = slices.Grow(dst, extra)[:to]
-	// Binary data would mispredict a branch on each byte, so whole words are written while they cannot reach unread text.
-	for to-from >= 8 {
-		from--
-		word := spellings[dst[from]]
-		binary.LittleEndian.PutUint64(dst[to-8:], word)
-		to -= int(byte(word))
-	}
-	for from < to {
-		from--
-		if escape := escapes[dst[from]]; escape == "" {
-			to--
-			dst[to] = dst[from]
-		} else {
-			to -= copy(dst[to-len(escape):], escape)
-		}
-	}
-	return dst
+	dst = slices.Grow(dst, extra)[:end+extra]
+	copy(dst[start+extra:], dst[start:end])
+	return escapes.Append(dst[:start], dst[start+extra:])
 }
 
 // plainPrefix counts leading bytes that need no escape, eight at a time.

@@ -25,3 +25,11 @@ func FuzzAppendString(f *testing.F) {
 		}
 	})
 }
+
+func TestBytesAreSpeltAsTheirEscapedCodePoints(t *testing.T) {
+	for b := range 256 {
+		if got, want := CodePoints.Append(nil, []byte{byte(b)}), AppendString(nil, string(rune(b))); `"`+string(got)+`"` != string(want) {
+			t.Errorf("byte %#x is %s, not %s", b, got, want)
+		}
+	}
+}

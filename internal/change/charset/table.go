@@ -1,6 +1,8 @@
 package charset
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"sync"
 	"unicode"
@@ -70,6 +72,14 @@ type table struct {
 	filled     sync.Once
 	pages      []page
 	keepsASCII bool
+	// quick has the character that each two bytes start with, where those are enough to tell and the first is not ASCII.
+	quick *[1 << 15]spelt
+}
+
+// spelt is a character's UTF-8, and how many bytes it takes in that and in its own set. It is zero for no character.
+type spelt struct {
+	text    [3]byte
+	lengths uint8 // the first in the low half
 }
 
 func tabled(name string, base encoding.Encoding, patterns ...pattern) *Charset {
@@ -100,6 +110,17 @@ func (t *table) fill(differences []difference) {
 	t.keepsASCII = true
 	for b, point := range t.pages[len(t.pages)-1].points[:utf8.RuneSelf] {
 		t.keepsASCII = t.keepsASCII && int(point) == b
+	}
+	t.quick = new([1 << 15]spelt)
+	for i := range t.quick {
+		code := []byte{utf8.RuneSelf | byte(i>>8), byte(i)}
+		startsLonger := func(p pattern) bool {
+			_, starts := p[:min(len(p), 2)].number(code)
+			return starts && len(p) > 2
+		}
+		if p, n := t.find(code); !slices.ContainsFunc(t.patterns, startsLonger) {
+			t.quick[i].lengths = uint8(utf8.EncodeRune(t.quick[i].text[:], p.point(n)) | len(p.pattern)<<4)
+		}
 	}
 }
 
@@ -143,14 +164,35 @@ func (p *page) point(n int) rune {
 }
 
 func (t *table) appendUTF8(dst, src []byte) []byte {
-	for len(src) > 0 {
-		if src[0] < utf8.RuneSelf && t.keepsASCII {
-			n := asciiPrefix(src)
-			dst, src = append(dst, src[:n]...), src[n:]
+	quick := t.quick
+	for i := 0; i < len(src); {
+		first := src[i]
+		if first < utf8.RuneSelf && t.keepsASCII {
+			n := asciiPrefix(src[i:])
+			dst, i = append(dst, src[i:i+n]...), i+n
 			continue
 		}
-		p, n := t.find(src)
-		dst, src = utf8.AppendRune(dst, p.point(n)), src[len(p.pattern):]
+		if first >= utf8.RuneSelf && i+1 < len(src) {
+			if c := quick[uint(first&0x7f)<<8|uint(src[i+1])]; c.lengths != 0 {
+				dst = append(dst, c.text[0], c.text[1], c.text[2])[:len(dst)+int(c.lengths&15)]
+				i += int(c.lengths >> 4)
+				continue
+			}
+		}
+		p, n := t.find(src[i:])
+		dst, i = utf8.AppendRune(dst, p.point(n)), i+len(p.pattern)
 	}
 	return dst
+}
+
+func asciiPrefix(src []byte) (n int) {
+	for ; n+8 <= len(src); n += 8 {
+		if tops := binary.LittleEndian.Uint64(src[n:]) & 0x8080808080808080; tops != 0 {
+			return n + bits.TrailingZeros64(tops)/8
+		}
+	}
+	for n < len(src) && src[n] < utf8.RuneSelf {
+		n++
+	}
+	return n
 }
