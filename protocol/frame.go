@@ -4,6 +4,7 @@ package protocol
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -29,12 +30,12 @@ func ReadPacket(r io.Reader, limit int) (*canalpb.Packet, error) {
 	if size > int64(limit) {
 		return nil, fmt.Errorf("a frame of %d bytes is over the limit of %d; is this a Canal client?", size, limit)
 	}
-	var payload bytes.Buffer // grows with what arrives, not with what is announced
-	if _, err := io.CopyN(&payload, r, size); err != nil {
-		return nil, fmt.Errorf("a frame is cut short: %v", err) //nolint:errorlint // must not pass for a clean end
+	payload, err := io.ReadAll(io.LimitReader(r, size)) // grows with what arrives, not with what is announced
+	if int64(len(payload)) < size {
+		return nil, fmt.Errorf("a frame is cut short: %v", cmp.Or(err, io.EOF)) //nolint:errorlint // must not pass for a clean end
 	}
 	packet := new(canalpb.Packet)
-	return packet, proto.Unmarshal(payload.Bytes(), packet)
+	return packet, proto.Unmarshal(payload, packet)
 }
 
 // Field numbers of Packet, and of the messages that the server sends in it.

@@ -35,6 +35,8 @@ type feed struct {
 
 	fetchSize int
 	next      draft
+	// taken holds the last batch that was handed out, and then lends its room to the one after next.
+	taken []byte
 }
 
 // draft is a batch that has been encoded, wholly or in part, but not handed out.
@@ -58,17 +60,22 @@ func (f *feed) close() {
 	f.consumer.RollbackAll()
 }
 
-// take waits for a full batch, or returns what there is when patience ends. The bytes are valid until the next fill.
-func (f *feed) take(ctx context.Context, fetchSize int, patience time.Duration) (id int64, entries []byte) {
+// take waits for a full batch, or returns what there is when patience ends. The bytes are valid until the next take.
+// If it has to wait it calls watch, once.
+func (f *feed) take(ctx context.Context, fetchSize int, patience time.Duration, watch func() (stop func())) (id int64, entries []byte) {
 	if fetchSize != f.fetchSize {
 		f.fetchSize = fetchSize
 		f.restart(f.next.start)
 	}
-	for began := time.Now(); ctx.Err() == nil; {
+	for began, watched := time.Now(), false; ctx.Err() == nil; {
 		view := f.fill()
 		left := patience - time.Since(began)
 		// A ring that is full will not grow until the client acks.
 		if left > 0 && !f.full() && (!view.Stalled || f.next.entries == 0) {
+			if !watched {
+				watched = true
+				defer watch()()
+			}
 			select {
 			case <-view.Changed:
 			case <-time.After(min(left, recheckTime)):
@@ -80,11 +87,13 @@ func (f *feed) take(ctx context.Context, fetchSize int, patience time.Duration) 
 			break
 		}
 		batch := f.next
+		f.next.encoded, f.taken = f.taken, batch.encoded
 		f.restart(batch.start + store.Seq(batch.events))
 		if id, ok := f.consumer.Deliver(batch.start, batch.events, batch.rows); ok {
 			return id, batch.encoded
 		}
 	}
+	f.taken = nil // the source is quiet
 	return protocol.NoBatch, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -147,17 +148,22 @@ func (s *session) get(request *canalpb.Get) error {
 	if err != nil {
 		return s.refuse(err)
 	}
-	id, entries := f.take(s.ctx, int(request.GetFetchSize()), patience(request))
+	id, entries := f.take(s.ctx, int(request.GetFetchSize()), patience(request), func() func() { return s.inbox.watch(s.end) })
 	if err := f.lease(); err != nil {
 		return err
 	}
 	s.current.Empty = id == protocol.NoBatch
 	s.fetched = s.fetched || !s.current.Empty
-	if err := s.send(protocol.BatchHead(id, len(entries)), entries); err != nil {
-		return err
+	// The next batch is encoded while the client handles this one, and while it is sent if that takes long.
+	const longToSend = 128 << 10
+	if len(entries) < longToSend {
+		defer f.fill()
+	} else {
+		var filling sync.WaitGroup
+		filling.Go(func() { f.fill() })
+		defer filling.Wait()
 	}
-	f.fill() // the next batch is encoded while the client handles this one
-	return nil
+	return s.send(protocol.BatchHead(id, len(entries)), entries)
 }
 
 var timeUnits = []time.Duration{time.Nanosecond, time.Microsecond, time.Millisecond, time.Second, time.Minute, time.Hour, 24 * time.Hour}

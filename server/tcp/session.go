@@ -1,13 +1,12 @@
 package tcp
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"sync"
+	"os"
 	"syscall"
 	"time"
 
@@ -18,16 +17,13 @@ import (
 	"github.com/canal-server/canal-server/store"
 )
 
-const (
-	defaultIdleTime = time.Hour
-	// queuedRequests may wait behind a get without hiding that their client has gone.
-	queuedRequests = 8
-)
+const defaultIdleTime = time.Hour
 
 // session is one client connection.
 type session struct {
 	Options
-	conn net.Conn
+	conn  net.Conn
+	inbox inbox
 	// ctx ends when the client hangs up, or the server or a destination that the client has fetched from stops.
 	ctx context.Context
 	end context.CancelCauseFunc
@@ -41,32 +37,30 @@ type session struct {
 }
 
 func serveSession(ctx context.Context, conn net.Conn, options Options) {
-	s := &session{Options: options, conn: conn, idleTime: defaultIdleTime, feeds: map[*store.Subscription]*feed{}}
+	s := &session{Options: options, conn: conn, inbox: newInbox(conn), idleTime: defaultIdleTime, feeds: map[*store.Subscription]*feed{}}
 	s.ctx, s.end = context.WithCancelCause(ctx)
-	var reading sync.WaitGroup
-	requests := make(chan *canalpb.Packet, queuedRequests)
-	reading.Go(func() { s.end(s.receive(requests)) })
-	// A write to a client that has stopped reading must not outlast the server.
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	// That ends a read, or a write to a client that has stopped reading.
+	keepOpen := context.AfterFunc(s.ctx, func() { conn.Close() })
+	defer conn.Close()
 
-	s.end(s.serve(requests))
-	if hungUp(context.Cause(s.ctx)) {
-		s.takeLastAcks(requests)
+	err := s.serve()
+	keepOpen() // until its batches are free for the client's next connection
+	if s.end(err); hungUp(context.Cause(s.ctx)) {
+		s.takeLastAcks()
 	}
 	for _, f := range s.feeds {
 		f.close()
 	}
-	conn.Close()
-	reading.Wait()
 	if cause := context.Cause(s.ctx); ctx.Err() == nil && !hungUp(cause) {
 		s.Log.Warn("closed a client's connection: "+cause.Error(), "peer", conn.RemoteAddr())
 	}
 }
 
-// takeLastAcks spares a client that acks and then closes a repeat of its last batch.
-func (s *session) takeLastAcks(requests <-chan *canalpb.Packet) {
-	for s.fetched && len(requests) > 0 {
-		if packet := <-requests; packet.GetType() != canalpb.PacketType_GET && s.count(packet) != nil {
+// takeLastAcks spares a client that acks behind a get, and then closes, a repeat of that batch.
+func (s *session) takeLastAcks() {
+	for s.fetched {
+		packet, err := protocol.ReadPacket(s.inbox.frames, maxRequestSize)
+		if err != nil || packet.GetType() != canalpb.PacketType_GET && s.count(packet) != nil {
 			return
 		}
 	}
@@ -76,61 +70,33 @@ func hungUp(cause error) bool {
 	return errors.Is(cause, io.EOF) || errors.Is(cause, syscall.ECONNRESET) || errors.Is(cause, syscall.EPIPE)
 }
 
-// receive runs beside serve, so that a get stops waiting when its client has gone.
-func (s *session) receive(requests chan<- *canalpb.Packet) error {
-	conn := newQuickAcker(s.conn)
-	frames := bufio.NewReader(conn)
-	for limit := maxLoginSize; ; limit = maxRequestSize {
-		packet, err := protocol.ReadPacket(frames, limit)
-		if err != nil {
-			return err
-		}
-		conn.replyDue = packet.GetType() == canalpb.PacketType_GET && frames.Buffered() == 0
-		select {
-		case requests <- packet:
-		case <-s.ctx.Done():
-			return nil
-		}
-	}
-}
-
-func (s *session) serve(requests <-chan *canalpb.Packet) error {
-	if err := s.admit(requests); err != nil || s.ctx.Err() != nil {
-		return err
-	}
-	for idle := time.NewTimer(s.idleTime); ; idle.Reset(s.idleTime) {
-		select {
-		case <-s.ctx.Done():
-			return nil
-		case <-idle.C:
+func (s *session) serve() error {
+	err := s.admit()
+	for err == nil && s.ctx.Err() == nil {
+		var packet *canalpb.Packet
+		if packet, err = s.inbox.next(maxRequestSize, s.idleTime); errors.Is(err, os.ErrDeadlineExceeded) {
 			return fmt.Errorf("it was silent for %s", s.idleTime)
-		case packet := <-requests:
-			if err := s.count(packet); err != nil {
-				return err
-			}
+		} else if err == nil {
+			err = s.count(packet)
 		}
 	}
+	return err
 }
 
 // admit greets the client and takes its login.
-func (s *session) admit(requests <-chan *canalpb.Packet) error {
-	// It closes the connection, because over TLS the greeting itself waits for the client.
-	late := time.AfterFunc(loginTime, func() {
-		s.end(fmt.Errorf("it did not log in within %s", loginTime))
-		s.conn.Close()
-	})
+func (s *session) admit() error {
+	// A deadline would not do, because over TLS the greeting itself waits for the client.
+	late := time.AfterFunc(loginTime, func() { s.end(fmt.Errorf("it did not log in within %s", loginTime)) })
 	defer late.Stop()
 	seed := protocol.NewSeed()
 	if err := s.send(protocol.Handshake(seed)); err != nil {
 		return err
 	}
-	select {
-	case <-s.ctx.Done():
-		return nil
-	case packet := <-requests:
-		late.Stop()
-		return s.login(packet, seed)
+	packet, err := s.inbox.next(maxLoginSize, s.idleTime)
+	if late.Stop(); err != nil {
+		return err
 	}
+	return s.login(packet, seed)
 }
 
 func (s *session) count(packet *canalpb.Packet) error {
