@@ -49,7 +49,7 @@ func Check(ctx context.Context, cfg *config.Server, names []string, report func(
 	for _, warning := range cfg.Warnings {
 		c.say("settings", Warning, "%s", warning)
 	}
-	if cfg.PrivatePeersOnly && cfg.Mode == config.ModeTCP {
+	if clientPort(cfg).isPrivate(cfg) && cfg.Mode == config.ModeTCP {
 		c.say("settings", Warning, "the client port is open everywhere with no password, so only private peers are served; set canal.user and canal.passwd, or canal.allowed.peers")
 	}
 	if len(names) == 0 {

@@ -11,12 +11,30 @@ import (
 	"github.com/canal-server/canal-server/internal/config"
 )
 
-func listen(cfg *config.Server, key string, port int, log *slog.Logger) (net.Listener, error) {
-	listener, err := net.Listen("tcp", net.JoinHostPort(cfg.Host, strconv.Itoa(port)))
+// A port is one of the server's, with the key that sets its number.
+type port struct {
+	key         string
+	number      int
+	hasPassword bool
+}
+
+func clientPort(cfg *config.Server) port {
+	return port{"canal.port", cfg.Port, cfg.PasswordHash != nil}
+}
+
+// monitorPort has no login, whatever the clients' has.
+func monitorPort(cfg *config.Server) port {
+	return port{key: "canal.metrics.pull.port", number: cfg.MetricsPort}
+}
+
+func (p port) isPrivate(cfg *config.Server) bool { return cfg.BindsEverywhere() && !p.hasPassword }
+
+func (p port) listen(cfg *config.Server, log *slog.Logger) (net.Listener, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(cfg.Host, strconv.Itoa(p.number)))
 	if err != nil {
-		return nil, fmt.Errorf("%w; stop what holds that port, or change canal.ip or %s", err, key)
+		return nil, fmt.Errorf("%w; stop what holds that port, or change canal.ip or %s", err, p.key)
 	}
-	if cfg.PrivatePeersOnly {
+	if p.isPrivate(cfg) {
 		listener = privateListener{Listener: listener, allowed: cfg.AllowedPeers, log: log}
 	}
 	return listener, nil
@@ -35,7 +53,7 @@ func (l privateListener) Accept() (net.Conn, error) {
 		if err != nil || admits(conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr(), l.allowed) {
 			return conn, err
 		}
-		l.log.Warn("refused a peer with a public address; set canal.user and canal.passwd, or list its network in canal.allowed.peers", "peer", conn.RemoteAddr())
+		l.log.Warn("refused a peer with a public address; list its network in canal.allowed.peers or, for a client, set canal.user and canal.passwd", "peer", conn.RemoteAddr(), "address", l.Addr())
 		conn.Close()
 	}
 }

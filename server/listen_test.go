@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+
+	"github.com/canal-server/canal-server/internal/config"
 )
 
 func TestPeerRule(t *testing.T) {
@@ -16,6 +18,21 @@ func TestPeerRule(t *testing.T) {
 			if admits(netip.MustParseAddr(peer), allowed) != want {
 				t.Errorf("%s: want %t", peer, want)
 			}
+		}
+	}
+}
+
+func TestAPasswordOpensOnlyTheClientPort(t *testing.T) {
+	for _, c := range []struct {
+		cfg               config.Server
+		clients, monitors bool
+	}{
+		{config.Server{}, true, true},
+		{config.Server{PasswordHash: []byte("hash")}, false, true},
+		{config.Server{Host: "203.0.113.1"}, false, false},
+	} {
+		if clients, monitors := clientPort(&c.cfg).isPrivate(&c.cfg), monitorPort(&c.cfg).isPrivate(&c.cfg); clients != c.clients || monitors != c.monitors {
+			t.Errorf("host %q, hash %q: private for clients %t, for monitors %t", c.cfg.Host, c.cfg.PasswordHash, clients, monitors)
 		}
 	}
 }

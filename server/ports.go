@@ -49,14 +49,14 @@ func (p *ports) serveCommands() {
 
 func (p *ports) bind() (err error) {
 	if p.clients == nil && p.fleet.wantsClients() {
-		if p.clients, err = listen(p.cfg, "canal.port", p.cfg.Port, p.log); err != nil {
+		if p.clients, err = clientPort(p.cfg).listen(p.cfg, p.log); err != nil {
 			return err
 		}
 		p.log.Info("listening for clients", "address", p.clients.Addr())
 		p.pending = append(p.pending, p.serveClients)
 	}
 	if p.monitors == nil && p.cfg.MetricsPort != 0 {
-		if p.monitors, err = listen(p.cfg, "canal.metrics.pull.port", p.cfg.MetricsPort, p.log); err != nil {
+		if p.monitors, err = monitorPort(p.cfg).listen(p.cfg, p.log); err != nil {
 			return err
 		}
 		p.pending = append(p.pending, p.serveMonitors)

@@ -90,7 +90,7 @@ func (d *draft) brokerSettings() []setting {
 		},
 
 		{
-			key: keyNameServers, toml: "rocketmq.name_servers", fallback: "127.0.0.1:9876", value: text(&d.nameServers),
+			key: keyNameServers, toml: "rocketmq.name_servers", fallback: "127.0.0.1:9876", value: explicit(text(&d.nameServers)),
 			doc: "RocketMQ's name servers, as `host:port`, separated by semicolons.",
 		},
 		{

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -94,7 +95,15 @@ func (r *resolver) finishCluster() error {
 		return r.entry(keyRegisterIP).fail(errors.New("write this machine's name or IPv4 address, as cluster clients can use no other"))
 	}
 	s.Cluster.Address = net.JoinHostPort(host, strconv.Itoa(s.Port))
+	if isLoopback(s.Cluster.Address) && !slices.ContainsFunc(s.Cluster.Servers, isLoopback) {
+		r.warn(keyRegisterIP, "clients are told "+s.Cluster.Address+", which no other machine can reach; set canal.ip to an address that they can")
+	}
 	return nil
+}
+
+func isLoopback(address string) bool {
+	host, _, _ := net.SplitHostPort(address) // it has been parsed
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
 func firstIPv4() string {

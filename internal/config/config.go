@@ -8,6 +8,7 @@ package config
 
 import (
 	"crypto/tls"
+	"net"
 	"net/netip"
 	"time"
 )
@@ -27,9 +28,7 @@ type Server struct {
 	NoClientPort bool
 	// MetricsPort is 0 when turned off.
 	MetricsPort int
-	// PrivatePeersOnly is set when the port is bound everywhere and has no password.
-	PrivatePeersOnly bool
-	// AllowedPeers are served in spite of PrivatePeersOnly.
+	// AllowedPeers are public, and yet served by a port that is bound everywhere and has no password.
 	AllowedPeers []netip.Prefix
 	User         string
 	// PasswordHash is SHA1(SHA1(password)), or nil.
@@ -50,6 +49,9 @@ type Server struct {
 	// translated, if set, holds every setting, and no file is read.
 	translated *layer
 }
+
+// BindsEverywhere reports whether Host stands for all of the machine's addresses.
+func (s *Server) BindsEverywhere() bool { return s.Host == "" || net.ParseIP(s.Host).IsUnspecified() }
 
 // Instance holds the settings of one destination.
 type Instance struct {

@@ -119,7 +119,7 @@ func changesSetting(key string, file, serverFile *layer) bool {
 		case key == keyDataDir && e.text == "${"+keyConfDir+"}":
 			return !changesSetting(keyConfDir, serverFile, serverFile)
 		}
-		return strings.EqualFold(fmt.Sprint(s.native(e.text)), fmt.Sprint(s.native(s.fallback)))
+		return !s.value.defaultCounts && fmt.Sprint(s.native(e.text)) == fmt.Sprint(s.native(s.fallback))
 	}
 	// Even a default matters where it hides the server file's value.
 	return !isDefault(file) || !isDefault(serverFile)

@@ -32,7 +32,8 @@ func TestConvertWritesOnlyWhatMatters(t *testing.T) {
 	dir := copyOf(t, "testdata/stock-1.1.8")
 	conversions := must(must(LoadEnv(dir, nil))(t).Convert())(t)
 	for i, want := range []string{
-		`ip = ""|destinations = ["example"]|[scan]|enabled = true|[kafka.kerberos]|krb5_file = "../conf/kerberos/krb5.conf"`,
+		`ip = ""|destinations = ["example"]|[scan]|enabled = true|[filter]|drop_transaction_entries = false|[kafka]|brokers = ["127.0.0.1:9092"]|` +
+			`[kafka.kerberos]|krb5_file = "../conf/kerberos/krb5.conf"|[rocketmq]|name_servers = "127.0.0.1:9876"`,
 		`[source]|address = "127.0.0.1:3306"|user = "canal"|password = "canal"|[filter]|blocked_tables = 'mysql\.slave_.*'|[mq]|topic = "example"`,
 	} {
 		var lines []string
@@ -60,5 +61,27 @@ func TestConvertChangesNothingWhenItCannotFinish(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 		assertEqual(t, must(filepath.Glob(dir+"/canal.*"))(t), []string{dir + "/" + serverProperties})
+	}
+}
+
+func TestConvertKeepsADefaultThatCounts(t *testing.T) {
+	const kafka = "canal.serverMode=kafka\n"
+	for _, c := range []struct{ server, instance string }{
+		{kafka + "canal.mq.flatMessage=false\ncanal.instance.filter.transaction.entry=false", ""},
+		{kafka, "canal.mq.format=debezium-json\ncanal.mq.topic=${canal.instance.destination}"},
+		{kafka + "canal.mq.servers=other:9092", "kafka.bootstrap.servers=127.0.0.1:9092"},
+		{"canal.serverMode=rocketMQ\ncanal.mq.servers=other:9876", "rocketmq.namesrv.addr=127.0.0.1:9876"},
+		{"canal.serverMode=rocketMQ", "rocketmq.producer.group=TEST"},
+		{"", "canal.instance.master.sslMode=REQUIRED\ncanal.instance.standby.address=db2:3306\ncanal.instance.standby.sslMode=DISABLED"},
+	} {
+		t.Run(c.instance, func(t *testing.T) {
+			dir := confWith(t, c.server, c.instance)
+			before := must(loadAll(dir))(t)
+			must(before.Server.Convert())(t)
+			want, got := before.Instances[0], must(loadAll(dir))(t).Instances[0]
+			assertEqual(t, got.MQ, want.MQ)
+			assertEqual(t, got.Filter, want.Filter)
+			assertEqual(t, got.Standby.TLS.Config == nil, want.Standby.TLS.Config == nil)
+		})
 	}
 }

@@ -22,7 +22,7 @@ type Kafka struct {
 func (d *draft) kafkaSettings() []setting {
 	kafka := &d.instance.MQ.Kafka
 	return []setting{
-		kafkaSetting("bootstrap.servers", "brokers", "127.0.0.1:9092", brokers(&kafka.Brokers), "Brokers, as `host:port`."),
+		kafkaSetting("bootstrap.servers", "brokers", "127.0.0.1:9092", explicit(brokers(&kafka.Brokers)), "Brokers, as `host:port`."),
 		kafkaSetting("client.id", "client_id", "canal-server", text(&kafka.ClientID), "Name for the broker's logs and quotas."),
 		kafkaSetting("compression.type", "compression", "none", choice(&kafka.Compression, "none", "gzip", "snappy", "lz4", "zstd"),
 			"`none`, `gzip`, `snappy`, `lz4` or `zstd`.", "canal.mq.compressionType"),

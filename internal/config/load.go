@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,8 +45,6 @@ func (r *resolver) resolveServer() error {
 	if s.User != "" && s.PasswordHash == nil {
 		return r.entry(keyUser).fail(errors.New("without canal.passwd, any password would be accepted; set both or neither"))
 	}
-	addr, _ := netip.ParseAddr(s.Host)
-	s.PrivatePeersOnly = (s.Host == "" || addr.Unmap().IsUnspecified()) && s.PasswordHash == nil
 	if r.expanded != nil {
 		s.listed = r.expanded
 	}
@@ -111,7 +108,7 @@ func (s *Server) resolveInstance(name string, named *subscription) (*Instance, e
 		r.instance.Name, r.layers, r.home = name+"@"+named.name, named.around(name, r.layers), named.file
 	}
 	builtIn := newLayer("built in")
-	builtIn.put(instancePrefix+"destination", "destination", r.instance.Name)
+	builtIn.put(keyDestination, "destination", r.instance.Name)
 	r.layers = slices.Insert(r.layers, 0, builtIn)
 	placeholders := r.layers.placeholders()
 	if err := cmp.Or(r.home.checkLineBreaks(placeholders), serverFile.checkLineBreaks(placeholders), r.resolve(false)); err != nil {

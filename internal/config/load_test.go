@@ -19,13 +19,13 @@ func TestStockAndShippedFiles(t *testing.T) {
 		"testdata/stock-1.1.4": func(*Server, *Instance) {},
 		"testdata/stock-1.1.8": func(_ *Server, in *Instance) { in.Filter.BlockedTables = `mysql\.slave_.*` },
 		"../../conf": func(s *Server, in *Instance) {
-			s.Host, s.PrivatePeersOnly = "127.0.0.1", false
+			s.Host = "127.0.0.1"
 			in.Filter.Strict, in.Filter.BlockedTables = true, `mysql\..*`
 		},
 	} {
 		t.Run(fixture, func(t *testing.T) {
 			dir := copyOf(t, fixture)
-			s := &Server{Dir: dir, ControlDir: dir + "/.control", Mode: ModeTCP, Port: 11111, MetricsPort: 11112, PrivatePeersOnly: true, AutoScan: true, ScanInterval: 5 * time.Second}
+			s := &Server{Dir: dir, ControlDir: dir + "/.control", Mode: ModeTCP, Port: 11111, MetricsPort: 11112, AutoScan: true, ScanInterval: 5 * time.Second}
 			in := &Instance{
 				Name: "example", Mode: ModeTCP, Dir: dir + "/example", DataDir: dir + "/example", FlushPeriod: time.Second, TimeZone: time.Local,
 				Source: Source{Address: "127.0.0.1:3306", User: "canal", Password: "canal", Timeout: 30 * time.Second},
@@ -95,6 +95,8 @@ func TestPrecedenceAndPlaceholders(t *testing.T) {
 		"nested name":           {instance: key + "${PW_${canal.instance.destination}}", environ: []string{"PW_a=p"}, want: "p"},
 		"repeated is no cycle":  {server: "x=1", instance: key + "${x}${x}", want: "11"},
 		"a setting's default":   {instance: key + "${canal.port}", want: "11111"},
+		"a literal placeholder": {instance: key + "a${:$}{b}", want: "a${b}"},
+		"Java's escapes":        {instance: key + `\uD842\udfb7\\ud842\\udfb7`, want: `𠮷\ud842\udfb7`},
 		"unclosed is text":      {instance: key + "a$b${c", want: "a$b${c"},
 		"punctuation is intact": {instance: key + `=a #b，"c"`, want: `=a #b，"c"`},
 	} {
@@ -109,20 +111,19 @@ func TestListening(t *testing.T) {
 	const hash = "\ncanal.passwd=E3619321C1A937C46A0D8BD1DAC39F93B27D4458"
 	for _, c := range []struct {
 		lines, env, host string
-		privateOnly      bool
+		everywhere       bool
 	}{
 		{lines: "", host: "127.0.0.1"},
 		{lines: "canal.ip=${UNSET:}", host: "127.0.0.1"},
-		{lines: "canal.ip=", privateOnly: true},
-		{lines: "canal.ip=[::]", host: "::", privateOnly: true},
-		{lines: "canal.ip=0.0.0.0", host: "0.0.0.0", privateOnly: true},
-		{lines: "canal.ip=" + hash},
-		{lines: "canal.ip=" + hash, env: "canal.passwd="},
+		{lines: "canal.ip=", everywhere: true},
+		{lines: "canal.ip=[::]", host: "::", everywhere: true},
+		{lines: "canal.ip=0.0.0.0", host: "0.0.0.0", everywhere: true},
+		{lines: "canal.ip=" + hash, env: "canal.passwd=", everywhere: true},
 		{lines: "canal.ip=10.0.0.1", env: "canal.ip=", host: "10.0.0.1"},
 	} {
 		s := must(LoadEnv(confWith(t, c.lines, ""), []string{c.env}))(t)
-		if s.Host != c.host || s.PrivatePeersOnly != c.privateOnly {
-			t.Errorf("%+v: got host %q, private peers only %t", c, s.Host, s.PrivatePeersOnly)
+		if s.Host != c.host || s.BindsEverywhere() != c.everywhere || strings.Contains(c.lines, hash) != (s.PasswordHash != nil) {
+			t.Errorf("%+v: got host %q, everywhere %t", c, s.Host, s.BindsEverywhere())
 		}
 	}
 }

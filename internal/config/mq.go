@@ -85,7 +85,7 @@ func (d *draft) mqSettings() []setting {
 			doc: "The file to append to, in `file` mode.",
 		},
 		{
-			key: keyTopic, toml: "mq.topic", fallback: "${canal.instance.destination}", value: template(&mq.Topic),
+			key: keyTopic, toml: "mq.topic", fallback: "${canal.instance.destination}", value: explicit(template(&mq.Topic)),
 			doc: "Topic for what no rule routes. It may hold `${database}`, `${table}` and `${type}`.",
 		},
 		{

@@ -12,12 +12,15 @@ import (
 type expansion struct {
 	layers    stack
 	variables []string
+	// secret keeps the names of placeholders out of errors, as they may be part of a password.
+	secret bool
 	// open lists the keys whose values are being expanded.
 	open  []string
 	steps int
-	// unset lists the placeholders that had neither a value nor a default.
-	unset []string
 }
+
+// keyDestination is the placeholder for the name of the destination.
+const keyDestination = instancePrefix + "destination"
 
 // maxSteps bounds a value whose placeholders multiply at each level.
 const maxSteps = 1000
@@ -71,9 +74,15 @@ func (x *expansion) replace(body string) (string, error) {
 		return x.expand(fallback)
 	case known:
 		return x.value(key, s.fallback)
+	case key == keyDestination: // the server reads some of its destinations' settings too
+		return "", nil
 	}
-	x.unset = append(x.unset, key)
-	return "", nil
+	// As empty text it would lift a filter or a password, or move the state.
+	which := "${" + key + "}"
+	if x.secret {
+		which = "a ${...} placeholder"
+	}
+	return "", errors.New(which + " is not set; set it, or give it a default as in ${name:default}")
 }
 
 func cutOutsideBraces(text string, separator byte) (before, after string, found bool) {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
@@ -12,7 +13,9 @@ var (
 	trailingComment = regexp.MustCompile(`(^|[\s\p{Z}])[#＃].*`)
 	quoted          = regexp.MustCompile(`^(".*"|'.*')$`)
 	lineKey         = regexp.MustCompile(`^[\w.]+`)
-	commentRunsOn   = regexp.MustCompile(`^[^']*('[^']*'[^']*)*(--|#).*\\$`)
+	runsOn          = regexp.MustCompile(`(^|[^\\])(\\\\)*\\$`)
+	sqlComment      = regexp.MustCompile(`^[^']*('[^']*'[^']*)*(--|#)`)
+	surrogatePair   = regexp.MustCompile(`\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}`)
 	errorLine       = regexp.MustCompile(`Line \d+`)
 )
 
@@ -25,7 +28,7 @@ func (l *layer) readProperties(text string) error {
 		return err
 	}
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
-	props, err := loader.LoadBytes([]byte(strings.Join(lines, "\n") + "\n"))
+	props, err := loader.LoadBytes([]byte(joinSurrogates(strings.Join(lines, "\n")) + "\n"))
 	if err != nil {
 		// The library's message may quote a value.
 		return fmt.Errorf(`%s: near %s: a key is missing, or \u is not followed by four hexadecimal digits; write key = value, and \\ for a backslash`,
@@ -43,20 +46,38 @@ func (l *layer) readProperties(text string) error {
 // checkLostItems finds what Java's syntax would drop without a word.
 func (l *layer) checkLostItems(lines []string) error {
 	written := map[string]bool{}
-	var s setting
-	for i, line := range lines {
-		if i == 0 || !s.value.sql || !strings.HasSuffix(lines[i-1], `\`) {
-			s, _ = settingByKey(lineKey.FindString(line))
-			if s.value.once && written[s.key] {
-				return fmt.Errorf("%s: %s: set twice, so the first would be ignored; put all of its items in one value", l.origin, s.key)
-			}
-			written[s.key] = true
+	for i := 0; i < len(lines); i++ {
+		s, known := settingByKey(lineKey.FindString(lines[i]))
+		if s.value.once && written[s.key] {
+			return fmt.Errorf("%s: %s: set twice, so the first would be ignored; put all of its items in one value", l.origin, s.key)
 		}
-		if s.value.sql && commentRunsOn.MatchString(line) && !strings.HasSuffix(line, `\n\`) {
-			return fmt.Errorf("%s: %s: the comment in line %d would hide the lines that are joined to it; remove it", l.origin, s.key, i+1)
+		written[s.key] = true
+		if strings.HasPrefix(lines[i], "#") || strings.HasPrefix(lines[i], "!") {
+			continue
+		}
+		for joined := ""; i+1 < len(lines) && runsOn.MatchString(lines[i]); i++ {
+			line := strings.TrimSuffix(lines[i], `\`)
+			joined += line
+			if s.value.sql && sqlComment.MatchString(line) && !strings.HasSuffix(line, `\n`) || known && !s.value.verbatim && trailingComment.MatchString(joined) {
+				return fmt.Errorf("%s: %s: the comment in line %d would hide the lines that are joined to it; remove it", l.origin, s.key, i+1)
+			}
+			if next, isSetting := settingByKey(lineKey.FindString(lines[i+1])); known && isSetting {
+				return fmt.Errorf(`%s: %s: the \ that ends line %d would hide %s; remove it`, l.origin, s.key, i+1, next.key)
+			}
 		}
 	}
 	return nil
+}
+
+// joinSurrogates spells out what Java writes as two escapes, since the library reads each half as damage.
+func joinSurrogates(text string) string {
+	return surrogatePair.ReplaceAllStringFunc(text, func(escapes string) string {
+		var character string
+		if escapes == `\\` || json.Unmarshal([]byte(`"`+escapes+`"`), &character) != nil {
+			return escapes
+		}
+		return character
+	})
 }
 
 func (l *layer) putProperty(name, text string) error {

@@ -75,19 +75,12 @@ func (r *resolver) apply(s setting) error {
 
 // text returns the setting's value or default, with placeholders expanded.
 func (r *resolver) text(s setting) (string, error) {
-	x := expansion{layers: r.layers, variables: s.value.variables}
+	x := expansion{layers: r.layers, variables: s.value.variables, secret: s.value.secret}
 	e, written := r.layers.lookup(s.key)
 	if written && e.text == "" && s.value.emptyCounts || e.literal && e.text != "" {
 		return e.text, nil
 	}
 	text, err := x.value(s.key, e.text)
-	if len(x.unset) > 0 {
-		which := "a ${...} placeholder"
-		if !s.value.secret {
-			which = "${" + x.unset[0] + "}"
-		}
-		r.warn(s.key, which+" is not set, and counts as empty; set it, or give it a default as in ${name:default}")
-	}
 	if err != nil || text != "" {
 		return text, err
 	}

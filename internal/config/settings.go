@@ -90,7 +90,7 @@ func (d *draft) coreSettings() []setting {
 	return []setting{
 		{
 			key: "canal.ip", toml: "ip", scope: serverScope, fallback: "127.0.0.1", value: bindAddress(&s.Host),
-			doc: "Address to listen on. Empty means everywhere; without a password, only loopback and private peers are then served.",
+			doc: "Address to listen on. Empty means everywhere; only loopback and private peers are then served, except on a client port that has a password.",
 		},
 		{
 			key: "canal.port", toml: "port", scope: serverScope, fallback: "11111", value: integer(&s.Port, 0, math.MaxUint16),
@@ -106,7 +106,7 @@ func (d *draft) coreSettings() []setting {
 		},
 		{
 			key: "canal.allowed.peers", toml: "allowed_peers", scope: serverScope, value: networks(&s.AllowedPeers),
-			doc: "Public networks (CIDR) that are served even without a password.",
+			doc: "Public networks (CIDR) that are served even without a password, and on the metrics port.",
 		},
 		{
 			key: keyUser, toml: "user", scope: serverScope, value: text(&s.User),
@@ -293,7 +293,7 @@ func (d *draft) coreSettings() []setting {
 			doc: "Drop deleted rows.",
 		},
 		{
-			key: keyTransactionEntry, toml: "filter.drop_transaction_entries", fallback: "false", value: boolean(&filter.DropTransactionEntries),
+			key: keyTransactionEntry, toml: "filter.drop_transaction_entries", fallback: "false", value: explicit(boolean(&filter.DropTransactionEntries)),
 			doc: "Drop the entries that begin and end a transaction.",
 		},
 		{

@@ -81,7 +81,7 @@ func (d *draft) tlsSettings(t *tlsDraft, role, table string) []setting {
 	t.role, table = role, table+".tls."
 	return []setting{
 		{
-			key: t.key("sslMode"), toml: table + "mode", fallback: tlsDisabled, value: choice(&t.mode, tlsDisabled, tlsPreferred, tlsRequired, tlsVerifyCA, tlsVerifyIdentity),
+			key: t.key("sslMode"), toml: table + "mode", fallback: tlsDisabled, value: explicit(choice(&t.mode, tlsDisabled, tlsPreferred, tlsRequired, tlsVerifyCA, tlsVerifyIdentity)),
 			doc: "`DISABLED`, `PREFERRED`, `REQUIRED`, `VERIFY_CA` (checks the chain) or `VERIFY_IDENTITY` (and the host name). A standby without it uses the source's TLS settings.",
 		},
 		{

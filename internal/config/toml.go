@@ -20,11 +20,15 @@ func (l *layer) readTOML(text string) error {
 	}
 	for _, key := range meta.Keys() {
 		var node any = root
-		for _, part := range key {
+		for i, part := range key {
 			parent, _ := node.(map[string]any)
 			node = parent[part]
+			name := strings.Join(key[:i+1], ".")
+			if _, known := settingByTOML(name); known && isTable(node) {
+				return entry{origin: l.origin, name: name}.fail(errors.New("takes a value, not a table; write it as text in 'single quotes', or as an array of those"))
+			}
 		}
-		if _, isTable := node.(map[string]any); isTable {
+		if isTable(node) {
 			continue
 		}
 		if err := l.putTOML(strings.Join(key, "."), node); err != nil {
@@ -32,6 +36,11 @@ func (l *layer) readTOML(text string) error {
 		}
 	}
 	return nil
+}
+
+func isTable(node any) bool {
+	_, is := node.(map[string]any)
+	return is
 }
 
 // tomlError leaves out the library's message, which may quote a value.

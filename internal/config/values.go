@@ -25,6 +25,8 @@ type value struct {
 	once bool
 	// emptyCounts is set when empty text is a value, not a request for the default.
 	emptyCounts bool
+	// defaultCounts is set when writing the default differs from leaving the setting out.
+	defaultCounts bool
 	// variables are names that look like placeholders, but are left in the text.
 	variables []string
 }
@@ -48,6 +50,11 @@ func verbatim(field *string) value {
 
 func once(v value) value {
 	v.once = true
+	return v
+}
+
+func explicit(v value) value {
+	v.defaultCounts = true
 	return v
 }
 
