@@ -27,8 +27,10 @@ func detach(ctx context.Context, cfg *config.Server, settings *config.Instance, 
 	o.ReplicaID = 0 // or it would evict the server
 	o.Detecting, o.InitialSnapshot, o.JumpWhenPurged = instance.Detecting{}, false, false
 	o.FormerHistory = o.History
-	if d.saved, err = o.Cursors.Load(); cfg.Cluster.Servers != nil {
-		err = d.loadFromCluster(ctx, cfg, settings.Name, err)
+	if cfg.Cluster.Servers != nil {
+		err = d.loadFromCluster(ctx, cfg, settings.Name)
+	} else {
+		d.saved, err = o.Cursors.Load()
 	}
 	var tempErr error
 	o.SpillDir, tempErr = os.MkdirTemp("", "canal-server")
@@ -37,17 +39,16 @@ func detach(ctx context.Context, cfg *config.Server, settings *config.Instance, 
 	return d, errors.Join(err, tempErr)
 }
 
-func (d *detached) loadFromCluster(ctx context.Context, cfg *config.Server, name string, localErr error) error {
+func (d *detached) loadFromCluster(ctx context.Context, cfg *config.Server, name string) error {
 	nodes, closeNodes, err := cluster.Inspect(ctx, clusterOptions(cfg, d.options.Log), name)
 	if err != nil {
 		return err
 	}
 	d.closers = append(d.closers, closeNodes)
-	records, err := meta.ZooKeeper{Nodes: nodes, Local: new(meta.Memory)}.Load()
-	if err == nil && len(records) == 0 {
-		return localErr
+	records, adopted, err := meta.ZooKeeper{Nodes: nodes, Local: d.options.Cursors}.Peek()
+	if d.saved = records; !adopted {
+		d.options.FormerHistory = nodes.Files()
 	}
-	d.saved, d.options.FormerHistory = records, nodes.Files()
 	return err
 }
 

@@ -19,7 +19,7 @@ func FollowMaxwell(ctx context.Context, m *config.Maxwell, log *slog.Logger) err
 	}
 	options := instanceOptions(settings, nil, log)
 	saved, err := options.Cursors.Load()
-	started := slices.ContainsFunc(saved, func(record meta.Record) bool { return !record.Cursor.IsZero() })
+	started := slices.ContainsFunc(saved, meta.Record.HasCursor)
 	switch from := options.Sources[0]; {
 	case err == nil && started && m.HasInitPosition:
 		return fmt.Errorf("init_position: a position is saved already; leave the option out to go on from there, or remove %s to start afresh", settings.DataDir)

@@ -44,7 +44,7 @@ func instanceOptions(settings *config.Instance, term *cluster.Term, log *slog.Lo
 		options.Cursors, options.History = meta.File{Dir: dir, Destination: settings.Name, Log: log}, dir
 	}
 	if term != nil {
-		options.Cursors = meta.ZooKeeper{Nodes: term, Local: options.Cursors}
+		options.Cursors = meta.ZooKeeper{Nodes: term, Local: options.Cursors, NeedsCursor: term.MayLackCursors() && settings.DataDir != ""}
 		options.History, options.FormerHistory = term.Files(), options.History
 	}
 	return options

@@ -42,6 +42,8 @@ type Candidacy struct {
 	notBefore time.Time
 	// followed is set once a leader has been seen whose disk may have a later copy of the cursors than ours.
 	followed bool
+	// unrecorded is set once a leader has been seen whose cursors may not be in ZooKeeper: Canal, or one of ours before ZooKeeper lost its data.
+	unrecorded bool
 }
 
 // Stand offers nothing until Win is called.
@@ -122,12 +124,12 @@ func (c *Candidacy) try(ctx context.Context, s *session, waiting func(error)) (*
 	case led && stat.EphemeralOwner == 0:
 		waiting(change.Haltf("%s in ZooKeeper belongs to no session, so no server can become active; remove it", s.root+node))
 	case led:
-		c.followed = hasState
+		c.followed, c.unrecorded = hasState, c.unrecorded || !hasState
 		var leader running
 		_ = json.Unmarshal(data, &leader) // only for the message
 		waiting(fmt.Errorf("%w, %s", ErrStandby, leader.Address))
 	case c.followed && !hasState: // ZooKeeper has lost its data, which the last leader can restore
-		c.followed, c.notBefore = false, time.Now().Add(afterRelease)
+		c.followed, c.unrecorded, c.notBefore = false, true, time.Now().Add(afterRelease)
 		return nil, nil
 	case time.Now().Before(c.notBefore):
 		waiting(fmt.Errorf("%w, or is about to be", ErrStandby))

@@ -83,6 +83,9 @@ func (t *Term) watch() error {
 // Context ends when the destination must stop here. Unless Check fails, its state can still be saved.
 func (t *Term) Context() context.Context { return t.ctx }
 
+// MayLackCursors reports whether an earlier leader's cursors may be only on its disk.
+func (t *Term) MayLackCursors() bool { return t.candidacy.unrecorded }
+
 // Check fails once another server may be leading. Call it before each send.
 func (t *Term) Check() error {
 	if t.deposed.Load() {

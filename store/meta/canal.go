@@ -2,6 +2,7 @@ package meta
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"strconv"
@@ -75,7 +76,7 @@ func (c *canalCursor) checkpoint() (change.Checkpoint, error) {
 	}
 	p := c.Position
 	if p.JournalName == "" && p.GTID == "" && p.Timestamp <= 0 {
-		return change.Checkpoint{}, fmt.Errorf("a cursor has no file, GTID set or time")
+		return change.Checkpoint{}, errors.New("a cursor has no file, GTID set or time")
 	}
 	return change.Checkpoint{Address: string(c.Identity.SourceAddress), Boundary: change.Boundary{
 		Position: change.Position{File: p.JournalName, Offset: p.Position},

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/canal-server/canal-server/internal/durable"
 )
@@ -61,10 +63,10 @@ func (f File) parse(data []byte) (records []Record, err error) {
 		return nil, errors.New("it names no destination")
 	}
 	for _, client := range content.Clients {
-		if client.Identity.Destination != f.Destination {
+		if owner := client.Identity.Destination; owner != f.Destination && !f.wasCalled(owner, content) {
 			// As in Canal, a directory that was copied from another starts afresh.
-			f.Log.Warn("meta.dat holds the cursor of another destination, which is dropped; to rename a destination, change its name in that file too",
-				"other", client.Identity.Destination, "cursor", client.Cursor)
+			f.Log.Warn("meta.dat holds the cursor of another destination, which is dropped; to go on from there, change the name in that file",
+				"other", owner, "cursor", client.Cursor)
 			continue
 		}
 		record := Record{Client: client.Identity.Client, Filter: client.Identity.Filter}
@@ -74,6 +76,12 @@ func (f File) parse(data []byte) (records []Record, err error) {
 		records = append(records, record)
 	}
 	return records, nil
+}
+
+// wasCalled tells a directory that was renamed, and keeps its cursors, from a copy.
+func (f File) wasCalled(name string, content metaDat) bool {
+	_, err := os.Stat(f.Dir.Describe(filepath.Join("..", name, fileName)))
+	return errors.Is(err, fs.ErrNotExist) && !slices.ContainsFunc(content.Clients, func(c clientData) bool { return c.Identity.Destination != name })
 }
 
 // Save implements Store.

@@ -1,7 +1,10 @@
 package meta
 
 import (
+	"errors"
+	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -92,5 +95,25 @@ func TestDamageIsNeverAFirstStart(t *testing.T) {
 		if records, err := fileWith(t, content).Load(); err == nil || !strings.Contains(err.Error(), "restore it") {
 			t.Errorf("%.30q: got %v, %v", content, records, err)
 		}
+	}
+}
+
+func TestARenamedDestinationKeepsItsCursorAndACopyDoesNot(t *testing.T) {
+	state := t.TempDir()
+	named := func(name string) File {
+		return File{Dir: durable.Dir(filepath.Join(state, name)), Destination: name, Log: slog.New(slog.DiscardHandler)}
+	}
+	old, renamed := named("old"), named("new")
+	if err := errors.Join(os.Mkdir(string(old.Dir), 0o700), old.Save(ours), os.CopyFS(string(renamed.Dir), os.DirFS(string(old.Dir)))); err != nil {
+		t.Fatal(err)
+	}
+	if got := load(t, renamed); got != nil {
+		t.Errorf("a copy has %+v", got)
+	}
+	if err := os.RemoveAll(string(old.Dir)); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(ours, load(t, renamed)); diff != "" {
+		t.Error(diff)
 	}
 }

@@ -45,6 +45,9 @@ type Record struct {
 	Snapshots []change.SnapshotRequest
 }
 
+// HasCursor is false until a place has been found.
+func (r Record) HasCursor() bool { return !r.Cursor.IsZero() }
+
 // Equal reports whether two records would be stored alike.
 func (r Record) Equal(o Record) bool {
 	return r.Client == o.Client && r.State == o.State && r.Filter == o.Filter && r.Cursor == o.Cursor &&

@@ -26,6 +26,8 @@ type ZooKeeper struct {
 	Nodes Nodes
 	// Local counts until the first save, and then holds a copy, so that leaving the cluster is never a first start.
 	Local Store
+	// NeedsCursor is set when another server has been active, so that a first start would skip its backlog.
+	NeedsCursor bool
 }
 
 // extensionsNode holds our extra member for each client. It is apart from the cursor, which Canal overwrites.
@@ -37,12 +39,34 @@ type typedCursor struct {
 	*canalCursor
 }
 
-// Load implements Store.
+// Load implements Store. What it adopts it saves at once, since the next server to lead has no other way to learn what this one's disk holds.
 func (z ZooKeeper) Load() ([]Record, error) {
-	extensions, err := z.extensions()
-	if err != nil {
-		return nil, err
+	records, adopted, err := z.Peek()
+	if err == nil && adopted {
+		err = z.Save(records)
 	}
+	return records, err
+}
+
+// Peek is Load without a write. It also reports whether Local's records count.
+func (z ZooKeeper) Peek() (records []Record, adopted bool, err error) {
+	extensions, err := z.extensions()
+	if err == nil {
+		records, err = z.loadAll(extensions)
+	}
+	if err != nil || len(extensions) > 0 {
+		return records, false, err
+	}
+	local, err := z.Local.Load()
+	records = earlierOfEach(records, local)
+	if err == nil && z.NeedsCursor && !slices.ContainsFunc(records, Record.HasCursor) {
+		err = change.Haltf("another server has been active, but its cursor is not in ZooKeeper; stop this server and start the one that has the meta.dat, " +
+			"or copy that file here and resume, or say where the consumer had got: canal-server rewind DESTINATION --to PLACE")
+	}
+	return records, len(local) > 0, err
+}
+
+func (z ZooKeeper) loadAll(extensions map[ClientID]*extension) ([]Record, error) {
 	children, err := z.Nodes.Children("")
 	if err != nil {
 		return nil, err
@@ -61,24 +85,11 @@ func (z ZooKeeper) Load() ([]Record, error) {
 			return nil, err
 		}
 		// Cluster clients make their own nodes. One that is given no place now gets the earliest when it subscribes.
-		if len(extensions) == 0 || extensions[client] != nil || !record.Cursor.IsZero() {
+		if len(extensions) == 0 || extensions[client] != nil || record.HasCursor() {
 			records = append(records, record)
 		}
 	}
-	if len(extensions) > 0 {
-		return records, nil
-	}
-	return z.adoptLocal(records)
-}
-
-// adoptLocal saves at once, since the next server to lead has no other way to learn what this one's disk holds.
-func (z ZooKeeper) adoptLocal(records []Record) ([]Record, error) {
-	local, err := z.Local.Load()
-	if err != nil || len(local) == 0 {
-		return records, err
-	}
-	records = earlierOfEach(records, local)
-	return records, z.Save(records)
+	return records, nil
 }
 
 func (z ZooKeeper) extensions() (extensions map[ClientID]*extension, err error) {

@@ -18,6 +18,7 @@ import (
 
 	canalpb "github.com/canal-server/canal-server/proto"
 	"github.com/canal-server/canal-server/test/mysqld"
+	"github.com/canal-server/canal-server/test/relay"
 	"github.com/canal-server/canal-server/test/rig"
 	"github.com/canal-server/canal-server/test/zookeeperd"
 )
@@ -494,4 +495,69 @@ func TestADamagedNodeHalts(t *testing.T) {
 	e.remove(runningNode)
 	e.remove(exampleNode + "/1001") // as Canal does when its client unsubscribes
 	expect(t, subscribe(t, e.join(rig.Example(db)), ""), inserted("t", 1)...)
+}
+
+// Each relay stands for a member of the ensemble. The server is on one of them, and then on the other.
+func TestASilentMemberCostsNoTerm(t *testing.T) {
+	t.Parallel()
+	const timeout = zookeeperd.MaxSessionTimeout
+	e, db := newEnsemble(t), shop(t)
+	members := []*relay.Relay{relay.ForTest(t, e.Addr), relay.ForTest(t, e.Addr)}
+	server := e.join(rig.Example(db), "canal.zkServers="+members[0].Addr+","+members[1].Addr, fmt.Sprint("canal.zookeeper.session.timeout=", timeout.Milliseconds()))
+	client := subscribe(t, server, "")
+	for id, member := range members {
+		resume := member.Stall()
+		time.Sleep(timeout * 3 / 4) // longer than the lease
+		insert(t, db, "t", id)
+		expect(t, client, inserted("t", id)...)
+		e.awaitCursor(db)
+		resume()
+	}
+}
+
+// With file-instance.xml, Canal takes part in the election but keeps its cursor on its own disk.
+func TestTakingOverWithoutCanalsCursorIsNoFirstStart(t *testing.T) {
+	t.Parallel()
+	e, db := newEnsemble(t), shop(t)
+	canal := rig.ForTest(t, rig.Example(db))
+	subscribe(t, canal, "")
+	must(t, canal.Stop())
+	e.write(exampleNode, "")
+	_, err := e.conn.Create(runningNode, []byte(`{"active":true,"address":"canal:11111"}`), zk.FlagEphemeral, zk.WorldACL(zk.PermAll))
+	must(t, err)
+	standby := e.join(rig.Example(db))
+	insert(t, db, "t", 1)
+
+	e.remove(runningNode)
+	awaitLog(t, standby, "halted: .*its cursor is not in ZooKeeper")
+	must(t, os.WriteFile(standby.ConfDir+"/example/meta.dat", []byte(readFile(t, canal.ConfDir+"/example/meta.dat")), 0o600))
+	says(t, standby, "", "resume", "example")
+	expect(t, subscribe(t, standby, ""), inserted("t", 1)...)
+}
+
+func TestAnEmptiedZooKeeperIsNoFirstStart(t *testing.T) {
+	t.Parallel()
+	e, db := newEnsemble(t), shop(t)
+	active, standby := e.join(rig.Example(db)), e.join(rig.Example(db))
+	must(t, e.Erase())
+	active.Kill()
+	insert(t, db, "t", 1)
+	must(t, e.Restart())
+	awaitLog(t, standby, "halted: .*its cursor is not in ZooKeeper")
+	must(t, errors.Join(standby.Stop(), active.Start()))
+	expect(t, awaitActive(t, active), inserted("t", 1)...)
+}
+
+func TestCheckReadsFromTheCursorThatJoiningWouldTake(t *testing.T) {
+	t.Parallel()
+	e, db := newEnsemble(t), shop(t)
+	server, stale := rig.ForTest(t, rig.Example(db)), binlogEnd(t, db)
+	must(t, server.Stop())
+	insert(t, db, "t", 1)
+	e.write(cursorNode, canalsCursor(t, db, ""))
+	e.enrol(server)
+	says(t, server, fmt.Sprint("resumes at ", stale.file, ":", stale.offset), "check")
+	if got := e.read(ownNode + "/clients"); got != "" {
+		t.Errorf("check wrote %s", got)
+	}
 }
