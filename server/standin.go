@@ -31,7 +31,7 @@ func StandIn(ctx context.Context, cfg *config.Server, name string) (controlDir s
 	}
 	listener, err := control.Listen(controlDir)
 	if err != nil {
-		return "", nil, err
+		return "", nil, errors.Join(err, os.RemoveAll(controlDir))
 	}
 	d.start(nil, nil)
 	ctx, cancel := context.WithCancel(ctx)

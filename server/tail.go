@@ -4,23 +4,53 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"os"
 	"slices"
+	"time"
 
 	"github.com/canal-server/canal-server/instance"
+	"github.com/canal-server/canal-server/instance/binlog"
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/internal/config"
 	"github.com/canal-server/canal-server/store/meta"
 )
 
-// TailOptions say what to show of a destination.
-type TailOptions struct {
-	Destination string
+// View says which changes to show, and in what shape.
+type View struct {
 	// Tables replaces the configured list, as a client's filter does.
 	Tables string
-	From   instance.Place
+	// Maxwell shapes the events for that format.
+	Maxwell bool
+	Log     *slog.Logger
+}
+
+func (v View) shape(content binlog.Content) binlog.Content {
+	if v.Maxwell {
+		content.Whole, content.Zone = true, time.UTC
+	}
+	return content
+}
+
+// TailFiles shows visit the changes in binlog files. Definitions, unless empty, is the path of a script of their tables.
+func TailFiles(ctx context.Context, paths []string, definitions string, view View, visit func([]change.Event) error) error {
+	files := instance.Archived{Paths: paths, Tables: view.Tables, Content: view.shape(binlog.Content{Zone: time.Local}), Log: view.Log}
+	if definitions != "" {
+		script, err := os.ReadFile(definitions)
+		if err != nil {
+			return err
+		}
+		files.Definitions = string(script)
+	}
+	return files.Read(ctx, visit)
+}
+
+// TailOptions say what to show of a destination.
+type TailOptions struct {
+	View
+	Destination string
+	From        instance.Place
 	// Client says whose cursor is meant, if there are several.
 	Client meta.ClientID
-	Log    *slog.Logger
 }
 
 // Tail shows visit a destination's changes until ctx ends or there is an error. It moves no cursor.
@@ -34,6 +64,7 @@ func Tail(ctx context.Context, cfg *config.Server, options TailOptions, visit fu
 	if err != nil && options.From.Cursor {
 		return err
 	}
+	d.options.Content = options.shape(d.options.Content)
 	record := meta.Record{Client: meta.DefaultClient}
 	i := slices.IndexFunc(d.saved, func(r meta.Record) bool { return options.Client == instance.AnyClient || r.Client == options.Client })
 	if i >= 0 && options.From != (instance.Place{}) { // any cursor brings its schema history

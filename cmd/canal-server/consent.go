@@ -40,13 +40,13 @@ func describeDrops(gap *instance.Gap) string {
 	text := "These changes will never be delivered:\n"
 	tables := slices.SortedFunc(maps.Keys(gap.Tables), func(a, b string) int { return cmp.Or(gap.Tables[b]-gap.Tables[a], cmp.Compare(a, b)) })
 	for _, table := range tables[:min(len(tables), listed)] {
-		text += fmt.Sprintf("  %s: %d transactions\n", table, gap.Tables[table])
+		text += fmt.Sprintf("  %s: %s\n", table, counted(gap.Tables[table], "transaction"))
 	}
 	if len(tables) > listed {
-		text += fmt.Sprintf("  %d more tables\n", len(tables)-listed)
+		text += fmt.Sprintf("  %s\n", counted(len(tables)-listed, "more table"))
 	}
 	if gap.Statements > 0 {
-		text += fmt.Sprintf("  %d statements, such as DDL\n", gap.Statements)
+		text += fmt.Sprintf("  %s, such as DDL\n", counted(gap.Statements, "statement"))
 	}
 	if gap.Unread != "" {
 		text += "  whatever else lies between, which cannot be listed: " + gap.Unread + "\n"

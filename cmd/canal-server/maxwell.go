@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -70,9 +69,8 @@ func runMaxwell(cmd *cobra.Command, m *config.Maxwell) error {
 	if m.Option("daemon") == "" { // or the terminal that ran the script could stop it
 		signals = append(signals, syscall.SIGINT)
 	}
-	ctx, stop := signal.NotifyContext(cmd.Context(), signals...)
+	ctx, stop := untilSignal(cmd.Context(), signals...)
 	defer stop()
-	context.AfterFunc(ctx, stop)
 
 	log := logs.New(os.Stderr, m.LogLevel)
 	for _, warning := range m.Warnings {

@@ -16,7 +16,7 @@ func switchCommand(confDir *string, call control.Call[control.To[meta.ClientID],
 		if _, err := ask(cmd.Context(), r, call, *client); err != nil {
 			return err
 		}
-		statuses, err := measure(cmd.Context(), r.controlDir, []string{r.destination})
+		statuses, err := control.Measure(cmd.Context(), r.controlDir, []string{r.destination})
 		if err == nil && call == control.Resume && statuses[r.destination].State == instance.Halted {
 			err = errors.New("it has halted again")
 		}

@@ -54,10 +54,8 @@ func (o *serveOptions) serve(ctx context.Context, confDir string) error {
 }
 
 func (o *serveOptions) run(ctx context.Context, confDir string, log *slog.Logger) error {
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
+	ctx, stop := untilSignal(ctx, syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
-	// A second signal ends a stop that hangs.
-	context.AfterFunc(ctx, stop)
 	o.daemon.detach()
 
 	environ, err := o.daemon.environ()
@@ -80,4 +78,11 @@ func (o *serveOptions) run(ctx context.Context, confDir string, log *slog.Logger
 		}
 	})
 	return errors.Join(err, announceErr)
+}
+
+// untilSignal catches only the first, so that a second ends a stop that hangs.
+func untilSignal(ctx context.Context, signals ...os.Signal) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, signals...)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }

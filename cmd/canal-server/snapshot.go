@@ -3,10 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -65,7 +62,7 @@ func (o *snapshotOptions) run(cmd *cobra.Command, r remote, tables []string) err
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "snapshot %d: %d tables with about %d rows\n", plan.ID, plan.Tables, plan.Rows)
+	fmt.Fprintf(cmd.OutOrStdout(), "snapshot %d: %s with about %s\n", plan.ID, counted(plan.Tables, "table"), counted(plan.Rows, "row"))
 	if o.noWait {
 		return nil
 	}
@@ -73,25 +70,12 @@ func (o *snapshotOptions) run(cmd *cobra.Command, r remote, tables []string) err
 	return watchSnapshot(cmd, r, plan)
 }
 
-// tablePatterns turns names with wildcards into a filter's expressions, and leaves those that already are.
-func tablePatterns(names []string) string {
-	var patterns []string
-	for _, name := range names {
-		if !strings.ContainsAny(name, `\([|`) && !strings.HasPrefix(name, ".") {
-			name = strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(name))
-		}
-		patterns = append(patterns, name)
-	}
-	return strings.Join(patterns, ",")
-}
-
 func listSnapshots(cmd *cobra.Command, r remote) error {
 	snapshots, err := ask(cmd.Context(), r, control.Snapshots, control.None{})
 	if err != nil {
 		return err
 	}
-	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tTABLES\tROWS\tAT")
+	table := newTable(cmd.OutOrStdout(), "ID", "TABLES", "ROWS", "AT")
 	for _, s := range snapshots.Pending {
 		fmt.Fprintf(table, "%d\t%s\t%d\t%s\n", s.ID, s.Tables, s.Rows, s.Table)
 	}
@@ -135,7 +119,7 @@ func reportSnapshot(cmd *cobra.Command, id int64, latest *change.SnapshotProgres
 	switch {
 	case err != nil:
 	case latest.Request == id:
-		fmt.Fprintf(cmd.OutOrStdout(), "done: %d rows\n", latest.Rows)
+		fmt.Fprintf(cmd.OutOrStdout(), "done: %s\n", counted(latest.Rows, "row"))
 	default:
 		fmt.Fprintln(cmd.OutOrStdout(), "done")
 	}

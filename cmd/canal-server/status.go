@@ -2,13 +2,11 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"maps"
 	"math"
 	"slices"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,17 +14,6 @@ import (
 	"github.com/canal-server/canal-server/instance"
 	"github.com/canal-server/canal-server/server/control"
 )
-
-type destinationStatus struct {
-	instance.Status
-	Subscriptions []subscriptionStatus `json:"subscriptions"`
-}
-
-type subscriptionStatus struct {
-	instance.SubscriptionStatus
-	LagSeconds    float64 `json:"lagSeconds"`
-	RowsPerSecond float64 `json:"rowsPerSecond"`
-}
 
 func statusCommand(confDir *string) *cobra.Command {
 	var asJSON bool
@@ -41,7 +28,7 @@ func statusCommand(confDir *string) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			statuses, err := measure(cmd.Context(), controlDir, names)
+			statuses, err := control.Measure(cmd.Context(), controlDir, names)
 			switch {
 			case err != nil:
 				return err
@@ -55,45 +42,8 @@ func statusCommand(confDir *string) *cobra.Command {
 	return cmd
 }
 
-func askStatus(ctx context.Context, controlDir string, names ...string) (map[string]instance.Status, error) {
-	statuses, err := control.Status.Do(ctx, controlDir, control.None{})
-	for _, name := range names {
-		if _, found := statuses[name]; err == nil && !found {
-			err = fmt.Errorf("the server has no destination %q, only %q", name, slices.Sorted(maps.Keys(statuses)))
-		}
-	}
-	maps.DeleteFunc(statuses, func(name string, _ instance.Status) bool { return len(names) > 0 && !slices.Contains(names, name) })
-	return statuses, err
-}
-
-func measure(ctx context.Context, controlDir string, names []string) (map[string]destinationStatus, error) {
-	const interval = 500 * time.Millisecond
-	before, err := askStatus(ctx, controlDir, names...)
-	if err != nil {
-		return nil, err
-	}
-	time.Sleep(interval)
-	after, err := askStatus(ctx, controlDir, names...)
-	measured := map[string]destinationStatus{}
-	for name, status := range after {
-		d := destinationStatus{Status: status, Subscriptions: []subscriptionStatus{}}
-		for _, now := range status.Subscriptions {
-			s := subscriptionStatus{SubscriptionStatus: now, LagSeconds: now.Traffic.AckLag.Seconds()}
-			for _, then := range before[name].Subscriptions {
-				if then.Client == now.Client {
-					s.RowsPerSecond = float64(max(now.Traffic.AckedRows-then.Traffic.AckedRows, 0)) / interval.Seconds()
-				}
-			}
-			d.Subscriptions = append(d.Subscriptions, s)
-		}
-		measured[name] = d
-	}
-	return measured, err
-}
-
-func printStatuses(out io.Writer, statuses map[string]destinationStatus) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "DESTINATION\tCLIENT\tSTATE\tPOSITION\tLAG\tROWS/S")
+func printStatuses(out io.Writer, statuses map[string]control.Measured) error {
+	table := newTable(out, "DESTINATION", "CLIENT", "STATE", "POSITION", "LAG", "ROWS/S")
 	var remarks string
 	for _, name := range slices.Sorted(maps.Keys(statuses)) {
 		d := statuses[name]
@@ -127,7 +77,7 @@ func remarksOn(name string, status instance.Status) (remarks string) {
 		remarks += "  canal-server rewind " + name + " --to PLACE   moves the cursor\n"
 	}
 	for _, s := range status.Snapshots {
-		remarks += fmt.Sprintf("\n%s: snapshot %d of %s has sent %d rows\n", name, s.ID, s.Tables, s.Rows)
+		remarks += fmt.Sprintf("\n%s: snapshot %d of %s has sent %s\n", name, s.ID, s.Tables, counted(s.Rows, "row"))
 	}
 	for _, notice := range status.Notices {
 		remarks += fmt.Sprintf("\n%s: %s\n", name, notice)

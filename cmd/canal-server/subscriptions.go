@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -19,7 +18,7 @@ func subscriptionsCommand(confDir *string) *cobra.Command {
 	asJSON := list.Flags().Bool("json", false, "print JSON")
 	list.AddCommand(removeCommand(confDir))
 	return onRemote(confDir, list, func(cmd *cobra.Command, r remote, _ []string) error {
-		statuses, err := askStatus(cmd.Context(), r.controlDir, r.destination)
+		statuses, err := control.StatusOf(cmd.Context(), r.controlDir, r.destination)
 		if err != nil {
 			return err
 		}
@@ -30,8 +29,7 @@ func subscriptionsCommand(confDir *string) *cobra.Command {
 		if *asJSON {
 			return printJSON(cmd, subscriptions)
 		}
-		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "CLIENT\tHELD\tSTATE\tPOSITION\tFILTER")
+		table := newTable(cmd.OutOrStdout(), "CLIENT", "HELD", "STATE", "POSITION", "FILTER")
 		for _, s := range subscriptions {
 			fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\n", s.Client, s.Held, s.State, cmp.Or(s.Cursor, "-"), strings.Trim(strings.ReplaceAll(strconv.QuoteToGraphic(s.Filter), `\\`, `\`), `"`))
 		}
@@ -49,7 +47,7 @@ func removeCommand(confDir *string) *cobra.Command {
 	}
 	leave := consentFlag(cmd)
 	return onRemote(confDir, cmd, func(cmd *cobra.Command, r remote, args []string) error {
-		statuses, err := askStatus(cmd.Context(), r.controlDir, r.destination)
+		statuses, err := control.StatusOf(cmd.Context(), r.controlDir, r.destination)
 		if err != nil {
 			return err
 		}

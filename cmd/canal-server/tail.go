@@ -15,13 +15,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/canal-server/canal-server/instance"
-	"github.com/canal-server/canal-server/instance/binlog"
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/internal/config"
 	"github.com/canal-server/canal-server/internal/logs"
 	"github.com/canal-server/canal-server/internal/regex"
 	"github.com/canal-server/canal-server/protocol/flat"
+	"github.com/canal-server/canal-server/protocol/maxwell"
 	"github.com/canal-server/canal-server/protocol/text"
 	"github.com/canal-server/canal-server/server"
 	"github.com/canal-server/canal-server/store/meta"
@@ -30,7 +29,8 @@ import (
 type appendEvent func(dst []byte, ev *change.Event) ([]byte, error)
 
 var tailFormats = map[string]func() appendEvent{
-	"text": func() appendEvent { return new(text.Encoder).Append },
+	"text":    func() appendEvent { return new(text.Encoder).Append },
+	"maxwell": func() appendEvent { return new(maxwell.Encoder).Append },
 	"flat": func() appendEvent {
 		encoder := new(flat.Encoder)
 		return func(dst []byte, ev *change.Event) ([]byte, error) {
@@ -79,7 +79,7 @@ func tailCommand(confDir *string) *cobra.Command {
 	addPlaceFlag(cmd, &o.from, "from", "where to start")
 	o.client = clientFlag(cmd, "with --from cursor, the subscription's client `id`")
 	flags.StringVar(&o.filter, "filter", "", "the `tables` to show, separated by commas, with * and ? or as regular expressions")
-	flags.StringVar(&o.format, "format", "text", "the `format`: "+strings.Join(formats, " or "))
+	flags.StringVar(&o.format, "format", "text", "the `format`: "+strings.Join(formats, ", "))
 	flags.BoolVar(&o.asJSON, "json", false, "short for --format flat")
 	flags.IntVarP(&o.limit, "limit", "n", 0, "stop after this many `events`, each of which may have many rows")
 	flags.BoolVar(&o.fromFiles, "file", false, "the arguments are binlog files")
@@ -100,23 +100,15 @@ func (o *tailOptions) run(ctx context.Context, cmd *cobra.Command, confDir strin
 	case !o.fromFiles && (len(args) > 1 || o.definitions != ""):
 		return errors.New("name one destination, or give --file to read files")
 	}
-	log, tables := logs.New(cmd.ErrOrStderr(), slog.LevelWarn), tablePatterns(regex.Split(o.filter))
+	view := server.View{Tables: tablePatterns(regex.Split(o.filter)), Maxwell: o.format == "maxwell", Log: logs.New(cmd.ErrOrStderr(), slog.LevelWarn)}
 	if o.fromFiles {
-		files := instance.Archived{Paths: args, Tables: tables, Content: binlog.Content{Zone: time.Local}, Log: log}
-		if o.definitions != "" {
-			script, err := os.ReadFile(o.definitions)
-			if err != nil {
-				return err
-			}
-			files.Definitions = string(script)
-		}
-		return files.Read(ctx, o.printer(cmd))
+		return server.TailFiles(ctx, args, o.definitions, view, o.printer(cmd))
 	}
 	cfg, err := config.Load(confDir)
 	if err != nil {
 		return err
 	}
-	return server.Tail(ctx, cfg, server.TailOptions{Destination: args[0], Tables: tables, From: o.from.Place, Client: *o.client, Log: log}, o.printer(cmd))
+	return server.Tail(ctx, cfg, server.TailOptions{View: view, Destination: args[0], From: o.from.Place, Client: *o.client}, o.printer(cmd))
 }
 
 func (o *tailOptions) printer(cmd *cobra.Command) func([]change.Event) error {

@@ -97,7 +97,7 @@ func (c Call[Request, Reply]) HandledBy(answer func(context.Context, Request) (R
 	return Handler{string(c), func(w http.ResponseWriter, r *http.Request) {
 		var request Request
 		var reply Reply
-		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 1<<20)).Decode(&request)
+		err := json.NewDecoder(r.Body).Decode(&request)
 		if err == nil {
 			reply, err = answer(r.Context(), request)
 		}

@@ -63,12 +63,12 @@ func TestRewind(t *testing.T) {
 	says(t, server, "goes from .*Done", "rewind", "example", "--to", fmt.Sprint(start.file, ":", start.offset))
 	server.Kill()
 	must(t, server.Start())
-	runs(t, server, false, "n\n", "never be delivered:\n  d.t: 2 transactions\n  1 statements.*nothing was changed", "rewind", "example", "--to", "latest")
+	runs(t, server, false, "n\n", "never be delivered:\n  d.t: 2 transactions\n  1 statement,.*nothing was changed", "rewind", "example", "--to", "latest")
 	expect(t, subscribe(t, server, ""), d.want...)
 
 	says(t, server, "", "pause", "example")
 	must(t, db.Exec("INSERT INTO d.t VALUES (3, 'b', 'c')"))
-	runs(t, server, true, "y\n", "d.t: 1 transactions.*Done", "rewind", "example", "--to", "latest")
+	runs(t, server, true, "y\n", "d.t: 1 transaction\n.*Done", "rewind", "example", "--to", "latest")
 	says(t, server, "", "resume", "example")
 	must(t, db.Exec("INSERT INTO d.t VALUES (4, 'b', 'c')"))
 	expect(t, subscribe(t, server, ""), "INSERT d.t id=4 b=b c=c")
@@ -190,13 +190,13 @@ func TestEachHaltIsClearedByCommands(t *testing.T) {
 				must(t, db.Exec("USE shop;"+unlogged("CREATE TABLE x (a INT)")+
 					"XA START 'x'; INSERT INTO u VALUES (9); INSERT INTO x VALUES (9); XA END 'x'; XA PREPARE 'x'; XA COMMIT 'x';"+unlogged("DROP TABLE x")))
 			},
-			"table shop.x", "skip example --yes", "halted because: table shop.x.*shop.u: 1 transactions", inserted("t", 1, 2),
+			"table shop.x", "skip example --yes", "halted because: table shop.x.*shop.u: 1 transaction\n", inserted("t", 1, 2),
 		},
 		"unknown table": {
 			func(t *testing.T, db *mysqld.Server, _ *rig.Server) {
 				must(t, db.Exec("USE shop;"+unlogged("CREATE TABLE x (a INT)")+"BEGIN; INSERT INTO u VALUES (9); INSERT INTO x VALUES (9); COMMIT;"+unlogged("DROP TABLE x")))
 			},
-			"table shop.x .*canal-server skip example", "skip example --yes", "shop.u: 1 transactions\n  shop.x: 1", inserted("t", 1, 2),
+			"table shop.x .*canal-server skip example", "skip example --yes", "shop.u: 1 transaction\n  shop.x: 1", inserted("t", 1, 2),
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -228,7 +228,7 @@ func TestSkipARowThatKafkaCannotTake(t *testing.T) {
 	awaitLog(t, server, "halted: ")
 	fails(t, server, "halted again", "resume", "example")
 	fails(t, server, "broker's own subscription", "subscriptions", "remove", "-y", "example", "1001")
-	says(t, server, "shop.big: 1 transactions", "skip", "example", "-y")
+	says(t, server, "shop.big: 1 transaction\n", "skip", "example", "-y")
 	kafka.expectIDs(t, 3, "1 3")
 }
 
@@ -241,6 +241,8 @@ func TestTail(t *testing.T) {
 	says(t, server, `ALTER  shop.t ALTER TABLE t ADD s TEXT\n[-: \d]+ mysql-bin.000001:\d+ INSERT shop.t id=1 s="a b\\x1b"\n.* UPDATE shop.t id=1 s="a b\\x1b"→NULL\n$`,
 		"tail", "example", "--from", "cursor", "--filter", "shop.t*", "-n", "3")
 	says(t, server, `^\{"data":\[\{"id":"7"\}\]`, "tail", "example", "--from", "cursor", "--filter", "*.u", "--json", "-n", "1")
+	says(t, server, `^\{"database":"shop","table":"u","type":"insert","ts":\d+,"xid":\d+,"commit":true,"data":\{"id":7\}\}\n$`,
+		"tail", "example", "--from", "cursor", "--filter", "*.u", "--format", "maxwell", "-n", "1")
 
 	live := server.Command("tail", "example")
 	output, err := live.StdoutPipe()
@@ -271,6 +273,7 @@ func TestTailFiles(t *testing.T) {
 	first, second := filepath.Join(db.DataDir(), "mysql-bin.000001"), filepath.Join(db.DataDir(), "mysql-bin.000002")
 	says(t, server, "CREATE TABLE shop.t.*mysql-bin.000002:\\d+ INSERT shop.t id=1\n$", "tail", "--file", second, first)
 	says(t, server, "columns are numbered.*INSERT shop.t @1=1\n$", "tail", "--file", second)
+	says(t, server, `"type":"table-create".*"xid":\d+,"commit":true,"data":\{"id":1\}\}\n$`, "tail", "--file", "--format", "maxwell", first, second)
 
 	script, cut := filepath.Join(t.TempDir(), "schema.sql"), filepath.Join(t.TempDir(), "cut.000001")
 	must(t, os.WriteFile(script, []byte("USE shop; CREATE TABLE t (given INT)"), 0o600))
