@@ -62,7 +62,11 @@ func (o *snapshotOptions) run(cmd *cobra.Command, r remote, tables []string) err
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "snapshot %d: %s with about %s\n", plan.ID, counted(plan.Tables, "table"), counted(plan.Rows, "row"))
+	size := counted(plan.Tables, "table")
+	if plan.Rows > 0 { // the source's estimate stays at zero for a while after a table is filled
+		size += " with about " + counted(plan.Rows, "row")
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "snapshot %d: %s\n", plan.ID, size)
 	if o.noWait {
 		return nil
 	}
