@@ -73,10 +73,10 @@ func Open(from *change.JoinProgress, options Options) (j *Joins, err error) {
 	}
 	j = &Joins{options: options}
 	if j.store, err = window.Open(options.Dir, momentOf(from)); err != nil {
-		return nil, j.haltIfLost(fmt.Errorf("open the joins' window: %w", err))
+		return nil, j.withRemedy(fmt.Errorf("open the joins' window: %w", err))
 	}
 	if err := j.plan(); err != nil {
-		return nil, errors.Join(j.haltIfLost(err), j.Close())
+		return nil, errors.Join(j.withRemedy(err), j.Close())
 	}
 	j.restore(from)
 	j.dirty = true
@@ -84,11 +84,15 @@ func Open(from *change.JoinProgress, options Options) (j *Joins, err error) {
 	return j, nil
 }
 
-func (j *Joins) haltIfLost(err error) error {
-	if !errors.Is(err, window.ErrLost) {
-		return err
+// withRemedy makes a halt of a fault of the window that will not heal.
+func (j *Joins) withRemedy(err error) error {
+	switch {
+	case errors.Is(err, window.ErrLost):
+		return change.Haltf("the joins' window in %s cannot be used: %w; restore it, or go on with an empty one: canal-server rewind DESTINATION --to cursor", j.options.Dir, err)
+	case errors.Is(err, window.ErrUnwritable):
+		return change.Haltf("the joins' window in %s cannot be used: %w; repair the disk, and run canal-server resume", j.options.Dir, err)
 	}
-	return change.Haltf("the joins' window in %s cannot be used: %w; restore it, or go on with an empty one: canal-server rewind DESTINATION --to cursor", j.options.Dir, err)
+	return err
 }
 
 func momentOf(p *change.JoinProgress) window.Moment {
@@ -170,7 +174,7 @@ func (j *Joins) Add(ev *change.Event, emit Emit) error {
 	j.dirty = true
 	for _, s := range j.streams {
 		if err := s.add(ev, emit); err != nil {
-			return j.haltIfLost(err)
+			return j.withRemedy(err)
 		}
 	}
 	return j.store.Tick() // a row that is not stored may still have moved stream time
@@ -204,7 +208,7 @@ func (j *Joins) Rollback() error {
 	}
 	j.dirty = false
 	j.restore(j.committed)
-	return j.haltIfLost(j.store.Revert(momentOf(j.committed)))
+	return j.withRemedy(j.store.Revert(momentOf(j.committed)))
 }
 
 func (j *Joins) restore(to *change.JoinProgress) { j.eachStep(func(s *step) { s.restore(to) }) }
@@ -215,7 +219,7 @@ func (j *Joins) Sync() error {
 		return nil
 	}
 	if err := errors.Join(j.expire(), j.store.Sync()); err != nil {
-		return j.haltIfLost(fmt.Errorf("save the joins' window: %w", err))
+		return j.withRemedy(fmt.Errorf("save the joins' window: %w", err))
 	}
 	return nil
 }

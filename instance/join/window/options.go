@@ -9,15 +9,19 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
+
+// mostSublevels is how deep level 0 may get before writes wait.
+const mostSublevels = 24
 
 // options bound a store's memory, however many rows it has. Keys come in no order, so the aim is that a search
 // reads one small block: the cache, half of which the two memtables take, is left to filters and indexes.
-func options(onDamage func()) *pebble.Options {
+func options(disk vfs.FS, onDamage func()) *pebble.Options {
 	o := &pebble.Options{
-		Comparer: comparer, Logger: quiet{}, FormatMajorVersion: pebble.FormatMinSupported,
+		FS: disk, Comparer: comparer, Logger: quiet{}, FormatMajorVersion: pebble.FormatMinSupported,
 		CacheSize: 72 << 20, MemTableSize: 16 << 20, MemTableStopWritesThreshold: 2,
-		L0CompactionThreshold: 8, L0StopWritesThreshold: 24, LBaseMaxBytes: 256 << 20, FlushSplitBytes: math.MaxInt32,
+		L0CompactionThreshold: 8, L0StopWritesThreshold: math.MaxInt32, LBaseMaxBytes: 256 << 20, FlushSplitBytes: math.MaxInt32,
 		// A quiet store would otherwise keep dropped rows on disk until a memtable fills.
 		FlushDelayDeleteRange: time.Minute,
 		// By default, damage ends the process.

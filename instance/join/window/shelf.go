@@ -2,6 +2,7 @@ package window
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -35,6 +36,11 @@ func (shelf Shelf) appendKey(dst []byte, segment int64, key []byte, time int64, 
 	return append(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, uint64(time)), serial), suffixSize)
 }
 
+func splitSuffix(key []byte) (time int64, serial uint64) {
+	suffix := key[len(key)-suffixSize:]
+	return int64(binary.BigEndian.Uint64(suffix)), binary.BigEndian.Uint64(suffix[8:])
+}
+
 func noteKey(name string) []byte { return Shelf{}.appendKey(nil, 0, []byte(name), 0, 0) }
 
 // Add stores a row. A Search that has begun does not see it.
@@ -43,11 +49,14 @@ func (s *Store) Add(shelf Shelf, key []byte, time int64, value []byte) error {
 		return err
 	}
 	s.key = shelf.appendKey(s.key[:0], time/shelf.Segment, key, time, s.serial)
-	if err := s.batch.Set(s.key, value, nil); err != nil || s.batch.Len() < batchSize {
+	if err := s.batch.Set(s.key, value, nil); err != nil {
 		return err
 	}
-	return s.apply()
+	return s.applyIfFull()
 }
+
+// Forever is later than any row.
+const Forever = math.MaxInt64
 
 // Drop removes the segments that end before a time.
 func (s *Store) Drop(shelf Shelf, before int64) error {
@@ -79,23 +88,22 @@ func (q *Search) Each(s *Store, shelf Shelf, key []byte, from, to int64, visit f
 	for segment := from / shelf.Segment; err == nil && segment <= to/shelf.Segment; segment++ {
 		q.key = shelf.appendKey(q.key[:0], segment, key, from, 0)
 		for found := q.iterator.SeekPrefixGE(q.key); found; found = q.iterator.Next() {
-			suffix := q.iterator.Key()[len(q.key)-suffixSize:]
-			row := Row{Time: int64(binary.BigEndian.Uint64(suffix)), Serial: binary.BigEndian.Uint64(suffix[8:])}
-			if row.Time > to {
+			var row Row
+			if row.Time, row.Serial = splitSuffix(q.iterator.Key()); row.Time > to {
 				break
 			}
 			if s.isVoid(row.Serial) {
 				continue
 			}
 			if row.Value, err = q.iterator.ValueAndErr(); err != nil {
-				return lostIfCorrupt(err)
+				return s.explain(err)
 			}
 			if err := visit(row); err != nil {
 				return err
 			}
 		}
 		if err = q.iterator.Error(); err != nil {
-			return lostIfCorrupt(err)
+			return s.explain(err)
 		}
 	}
 	return err

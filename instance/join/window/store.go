@@ -9,9 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"os"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -21,36 +19,8 @@ import (
 
 const (
 	formatVersion = 1
-	// reservation is how many serials are set aside with one write.
-	reservation = 1 << 36
-	batchSize   = 256 << 10
-	leastFree   = 128 << 20
+	batchSize     = 256 << 10
 )
-
-// ErrLost means that the store is damaged, or cannot go back to a moment.
-var ErrLost = errors.New("the stored rows are not those that the cursor needs")
-
-// Moment names a state of a store.
-type Moment struct {
-	Store  string
-	Serial uint64
-}
-
-// ledger is what a store knows of itself.
-type ledger struct {
-	Version int    `json:"version"`
-	ID      string `json:"id"`
-	// No serial is over Reserved, and the rows of moments before Floor may have expired.
-	Reserved uint64 `json:"reserved"`
-	Floor    uint64 `json:"floor"`
-	Void     []void `json:"void"`
-}
-
-// void is the serials after one, up to and including another.
-type void struct {
-	After   uint64 `json:"after"`
-	Through uint64 `json:"through"`
-}
 
 // Store is for one goroutine.
 type Store struct {
@@ -62,16 +32,19 @@ type Store struct {
 	unsynced       bool
 	key            []byte
 	dir            string
+	disk           fuse
 	// dropped has the first segment that each shelf still keeps.
 	dropped map[uint32]int64
 	// damaged is set by any of Pebble's goroutines.
 	damaged atomic.Bool
-	// measured is when the disk last had room.
+	// measured is when there last was room.
 	measured time.Time
 }
 
 // Open goes back to a moment. With the zero one it starts an empty store in place of whatever is there.
-func Open(dir string, at Moment) (s *Store, err error) {
+func Open(dir string, at Moment) (*Store, error) { return open(vfs.Default, dir, at) }
+
+func open(disk vfs.FS, dir string, at Moment) (s *Store, err error) {
 	if at == (Moment{}) {
 		if err := os.RemoveAll(dir); err != nil {
 			return nil, err
@@ -80,9 +53,9 @@ func Open(dir string, at Moment) (s *Store, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	s = &Store{dir: dir, dropped: map[uint32]int64{}, ledger: ledger{Version: formatVersion, ID: rand.Text()[:10]}}
-	if s.db, err = pebble.Open(dir, options(func() { s.damaged.Store(true) })); err != nil {
-		return nil, lostIfCorrupt(err)
+	s = &Store{dir: dir, disk: fuse{FS: disk}, dropped: map[uint32]int64{}, ledger: ledger{Version: formatVersion, ID: rand.Text()[:10]}}
+	if s.db, err = pebble.Open(dir, options(&s.disk, func() { s.damaged.Store(true) })); err != nil {
+		return nil, s.explain(err)
 	}
 	if s.batch = s.db.NewBatch(); at == (Moment{}) {
 		at.Store = s.ID
@@ -104,75 +77,27 @@ func Open(dir string, at Moment) (s *Store, err error) {
 	return s, nil
 }
 
-func lostIfCorrupt(err error) error {
-	if pebble.IsCorruptionError(err) {
-		return fmt.Errorf("%w: %w", ErrLost, err)
-	}
-	return err
-}
-
 // Close drops what has not been synced.
 func (s *Store) Close() error { return errors.Join(s.batch.Close(), s.db.Close()) }
 
-// Now names the present state.
-func (s *Store) Now() Moment { return Moment{s.ID, s.serial} }
-
-// Tick begins a later moment.
-func (s *Store) Tick() error {
-	if s.serial++; s.serial < s.Reserved {
-		return nil
-	}
-	s.Reserved += reservation
-	return s.Remember(ledgerName, s.ledger)
-}
-
-// Revert makes void every row that was added after a moment.
-func (s *Store) Revert(to Moment) error {
-	if to.Store != s.ID || to.Serial < s.Floor || s.isVoid(to.Serial) {
-		return ErrLost
-	}
-	s.Void = append(slices.DeleteFunc(s.Void, func(v void) bool { return v.After >= to.Serial }), void{to.Serial, s.Reserved})
-	s.serial, s.Reserved = s.Reserved+1, s.Reserved+reservation
-	return errors.Join(s.Remember(ledgerName, s.ledger), s.Sync())
-}
-
-func (s *Store) isVoid(serial uint64) bool {
-	i, _ := slices.BinarySearchFunc(s.Void, serial, func(v void, serial uint64) int {
-		if v.Through < serial {
-			return -1
-		}
-		return 1
-	})
-	return i < len(s.Void) && s.Void[i].After < serial
-}
-
-// Retire gives up the moments before one, so that rows which only they need may be dropped. It reports whether that is news.
-func (s *Store) Retire(before Moment) bool {
-	if before.Store != s.ID || before.Serial <= s.Floor {
-		return false
-	}
-	s.Floor = before.Serial
-	return s.Remember(ledgerName, s.ledger) == nil
-}
-
 // apply makes what has been added visible to searches.
 func (s *Store) apply() error {
-	if s.damaged.Load() {
-		return fmt.Errorf("%w: a file is corrupt", ErrLost)
+	if err := s.explain(nil); err != nil || s.batch.Empty() {
+		return err
 	}
-	if s.batch.Empty() {
-		return nil
-	}
-	// Pebble ends the process when a write fails, so it must not get as far as a full disk.
-	if time.Since(s.measured) > 100*time.Millisecond {
-		if disk, err := vfs.Default.GetDiskUsage(s.dir); err == nil && disk.AvailBytes < leastFree {
-			return fmt.Errorf("the disk of %s has under %d MiB free; make room, and it goes on", s.dir, leastFree>>20)
-		}
-		s.measured = time.Now()
+	if err := s.awaitRoom(); err != nil {
+		return err
 	}
 	s.unsynced = true
 	defer s.batch.Reset()
-	return s.db.Apply(s.batch, pebble.NoSync)
+	return s.explain(s.db.Apply(s.batch, pebble.NoSync))
+}
+
+func (s *Store) applyIfFull() error {
+	if s.batch.Len() < batchSize {
+		return nil
+	}
+	return s.apply()
 }
 
 // Sync makes all that has been added durable.
@@ -187,7 +112,7 @@ func (s *Store) Sync() error {
 		return err
 	}
 	s.unsynced = false
-	return s.db.LogData(nil, pebble.Sync)
+	return s.explain(s.db.LogData(nil, pebble.Sync))
 }
 
 const ledgerName, syncedName = "ledger", "synced"
@@ -210,11 +135,8 @@ func (s *Store) Recall(name string, note any) error {
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil
 	} else if err != nil {
-		return lostIfCorrupt(err)
+		return s.explain(err)
 	}
 	defer closer.Close()
 	return json.Unmarshal(text, note)
 }
-
-// Forever is later than any row.
-const Forever = math.MaxInt64
