@@ -64,11 +64,38 @@ func (h *History) graft(later *History, upTo change.Position) {
 	}
 }
 
+// of returns the revisions of one table or database. The caller holds mu.
+func (h *History) of(name model.Name) []revision { return h.revisions[name.Schema][name.Table] }
+
+// at returns the revision in force at a position.
+func (h *History) at(name model.Name, at change.Position) revision {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return inForce(h.of(name), at)
+}
+
+func (h *History) knows(name model.Name) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.of(name) != nil
+}
+
+func (h *History) names() (names []model.Name) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, tables := range h.revisions {
+		for _, revisions := range tables {
+			names = append(names, revisions[0].Name)
+		}
+	}
+	return names
+}
+
 // record stores what a statement did. Where the same statement is already recorded, the surer result stays.
 func (h *History) record(r revision) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	old := inForce(h.revisions[r.Name.Schema][r.Name.Table], r.At)
+	old := inForce(h.of(r.Name), r.At)
 	if old.Name != r.Name || old.At != r.At || (r.Doubts <= old.Doubts && r.Definition != old.Definition) {
 		h.add(r)
 	}
@@ -78,7 +105,7 @@ func (h *History) record(r revision) {
 func (h *History) improve(r revision) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if old := inForce(h.revisions[r.Name.Schema][r.Name.Table], r.At); !old.exists() || r.Doubts < old.Doubts {
+	if old := inForce(h.of(r.Name), r.At); !old.exists() || r.Doubts < old.Doubts {
 		h.add(r)
 	}
 }
@@ -159,31 +186,4 @@ func (h *History) inForceAt(at change.Position) (all []revision) {
 		}
 	}
 	return all
-}
-
-// catalog is a History as it stands once the event at a position has taken effect.
-type catalog struct {
-	history *History
-	at      change.Position
-}
-
-func (h *History) before(at change.Position) catalog {
-	return catalog{h, change.Position{File: at.File, Offset: at.Offset - 1}}
-}
-
-func (c catalog) Definition(name model.Name) *model.Definition {
-	c.history.mu.Lock()
-	defer c.history.mu.Unlock()
-	return inForce(c.history.revisions[name.Schema][name.Table], c.at).decode()
-}
-
-func (c catalog) Tables(schema string) (names []model.Name) {
-	c.history.mu.Lock()
-	defer c.history.mu.Unlock()
-	for table, revisions := range c.history.revisions[schema] {
-		if table != "" && inForce(revisions, c.at).exists() {
-			names = append(names, model.Name{Schema: schema, Table: table})
-		}
-	}
-	return names
 }

@@ -1,21 +1,11 @@
 package schema
 
 import (
-	"fmt"
-	"hash/crc32"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/canal-server/canal-server/instance/schema/model"
 	"github.com/canal-server/canal-server/internal/change"
 )
-
-// fingerprint names a statement on any server, since a replica logs it with the same time and text.
-func (s *Statement) fingerprint() string {
-	text := strings.Replace(s.SQL, "DROP TABLE IF EXISTS ", "DROP TABLE ", 1) // but for these words, which MariaDB's adds
-	return fmt.Sprintf("%d-%08x", s.Time, crc32.ChecksumIEEE([]byte(text)))
-}
 
 // inherit settles what a survey of a new server has left open, from the history of the old one as far as it was read.
 // It finds the place in that history at which the survey's statements begin, and takes the definitions from there
@@ -82,27 +72,6 @@ func sameColumns(a, b *model.Definition) bool {
 	return a.Unknown == "" && slices.EqualFunc(a.Columns, b.Columns, func(x, y model.Column) bool {
 		return x.Name == y.Name && x.Declared == y.Declared && x.Charset == y.Charset && x.CaseSensitive == y.CaseSensitive
 	})
-}
-
-// overlay is a catalog with changes that are not recorded. A nil definition in changed is a drop.
-type overlay struct {
-	catalog
-	changed model.Definitions
-}
-
-func (o *overlay) Definition(name model.Name) *model.Definition {
-	if definition, found := o.changed[name]; found {
-		return definition
-	}
-	return o.catalog.Definition(name)
-}
-
-func (o *overlay) Tables(schema string) []model.Name {
-	tables := model.Definitions{}
-	for _, name := range slices.Concat(o.catalog.Tables(schema), o.changed.Tables(schema)) {
-		tables.Update([]model.Change{{Name: name, Definition: o.Definition(name)}})
-	}
-	return slices.Collect(maps.Keys(tables))
 }
 
 // places says by fingerprint where statements were recorded, up to a position.

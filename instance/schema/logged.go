@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -88,7 +89,14 @@ func loggedCharset(logged raw.Column) *charset.Charset {
 	return nil
 }
 
-var geometryNames = []string{"geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geomcollection"}
+// loggedMembers spells the labels of an ENUM or SET as the arguments of its type.
+func loggedMembers(logged raw.Column) string {
+	text, labels := cmp.Or(loggedCharset(logged), utf8), make([]string, len(logged.Members))
+	for i, member := range logged.Members {
+		labels[i] = string(text.AppendUTF8(nil, member))
+	}
+	return model.MemberList(labels)
+}
 
 // withLoggedType completes a column that is known by name only, if the table map says enough to read its values.
 // Display widths are not logged, so the type is spelled without one.
@@ -100,16 +108,11 @@ func withLoggedType(column model.Column, logged raw.Column, hasSigns bool, serve
 	if (change.IsInteger(t.name) && !hasSigns) || (isString && !knownCollation) || (server.MariaDB && isOldTime(logged.Storage)) {
 		return column, errors.New("its type is not known, and the binlog does not give it")
 	}
-	if t.name == "geometry" && logged.Geometry >= 0 && logged.Geometry < len(geometryNames) {
-		t.name = geometryNames[logged.Geometry]
+	if t.name == "geometry" && logged.Geometry >= 0 && logged.Geometry < len(model.SpatialTypes) {
+		t.name = model.SpatialTypes[logged.Geometry]
 	}
-	var members []string
-	for _, member := range logged.Members {
-		if text != nil {
-			member = text.AppendUTF8(nil, member)
-		}
-		members = append(members, "'"+model.EscapeMember(Text(member))+"'")
-		t.arguments = strings.Join(members, ",")
+	if logged.Members != nil {
+		t.arguments = loggedMembers(logged)
 	}
 	column.Type, column.Declared, column.Unsigned = t.name, t.String(), logged.Unsigned
 	if logged.Unsigned {
@@ -125,7 +128,7 @@ func loggedDefinition(tableMap *raw.TableMap, server model.Server) *model.Defini
 	}
 	definition := new(model.Definition)
 	for _, logged := range tableMap.Columns {
-		if server.MariaDB && strings.HasPrefix(logged.Name, "DB_ROW_HASH_") {
+		if server.MariaDB && strings.HasPrefix(logged.Name, uniqueHashPrefix) {
 			break
 		}
 		definition.Columns = append(definition.Columns, model.Column{Name: logged.Name, Key: logged.Key, KeyPlace: logged.KeyPlace, Nullable: logged.Nullable})

@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,7 +15,11 @@ import (
 	"github.com/canal-server/canal-server/internal/change/charset"
 )
 
-const rdsRowID = "__#alibaba_rds_row_id#__"
+// The names of columns that servers add: Alibaba RDS to a table without a key, and MariaDB for each long unique key.
+const (
+	rdsRowID         = "__#alibaba_rds_row_id#__"
+	uniqueHashPrefix = "DB_ROW_HASH_"
+)
 
 // match checks a definition against a table map and joins the two. What the map logs wins where both could be right.
 func match(definition *model.Definition, tableMap *raw.TableMap, server model.Server) (*Shape, error) {
@@ -55,14 +58,17 @@ func (s *Shape) addHidden(definition *model.Definition, tableMap *raw.TableMap, 
 	keyless := !slices.ContainsFunc(definition.Columns, func(c model.Column) bool { return c.Key })
 	for i, logged := range hidden {
 		column := change.Column{Type: "bigint", Declared: "bigint", Nullable: logged.Nullable, Withheld: true, Layout: logged.Layout}
-		switch isBigint := logged.Storage == mysql.MYSQL_TYPE_LONGLONG; {
+		mayBe := func(prefix string) bool {
+			return logged.Storage == mysql.MYSQL_TYPE_LONGLONG && (!tableMap.HasNames || strings.HasPrefix(logged.Name, prefix))
+		}
+		switch {
 		case definition.Versioned && i < 2 && logged.Storage == mysql.MYSQL_TYPE_TIMESTAMP2:
 			column.Type, s.RowEnd = "timestamp", len(definition.Columns)+1
-		case isBigint && server.MariaDB: // the hash of a long unique key
-			s.guessed++
-		case isBigint && keyless && len(hidden) == 1:
+		case server.MariaDB && mayBe(uniqueHashPrefix):
+			s.guessed = !tableMap.HasNames
+		case keyless && len(hidden) == 1 && mayBe(rdsRowID):
 			column.Name, column.Key, column.Surrogate, column.Withheld = rdsRowID, true, true, false
-			s.guessed++
+			s.guessed = !tableMap.HasNames
 		default:
 			return false
 		}
@@ -73,8 +79,8 @@ func (s *Shape) addHidden(definition *model.Definition, tableMap *raw.TableMap, 
 
 func matchColumn(declared model.Column, logged raw.Column, tableMap *raw.TableMap, server model.Server) (column change.Column, err error) {
 	if tableMap.HasNames {
-		if !strings.EqualFold(declared.Name, logged.Name) {
-			return column, fmt.Errorf("the binlog calls it %s", logged.Name)
+		if err := checkFullMetadata(declared, logged); err != nil {
+			return column, err
 		}
 		declared.Name = logged.Name
 	}
@@ -106,19 +112,40 @@ func matchColumn(declared model.Column, logged raw.Column, tableMap *raw.TableMa
 		scale, _ := strconv.Atoi(arguments) // none is zero
 		column.Scale = uint8(scale)
 	}
-	stored, found := cmp.Or(storedAs[declared.Type], sqlType{declared.Type, arguments}), typeOf(column.Layout, text)
+	stored, found := storedAs(sqlType{declared.Type, arguments}), typeOf(column.Layout, text)
 	if found.name != stored.name || (found.isExact() && found.arguments != stored.arguments) {
 		return column, fmt.Errorf("it is declared %s, but the binlog has %s", declared.Declared, found)
 	}
 	return column, nil
 }
 
-// storedAs holds the types that a table map shows as another.
-var storedAs = map[string]sqlType{
-	"uuid": {"binary", "16"}, "inet6": {"binary", "16"}, "inet4": {"binary", "4"},
-	"point": {name: "geometry"}, "linestring": {name: "geometry"}, "polygon": {name: "geometry"},
-	"multipoint": {name: "geometry"}, "multilinestring": {name: "geometry"}, "multipolygon": {name: "geometry"},
-	"geometrycollection": {name: "geometry"}, "geomcollection": {name: "geometry"},
+// checkFullMetadata compares what only binlog_row_metadata=FULL logs.
+func checkFullMetadata(declared model.Column, logged raw.Column) error {
+	switch {
+	case !strings.EqualFold(declared.Name, logged.Name):
+		return fmt.Errorf("the binlog calls it %s", logged.Name)
+	case declared.Key && !logged.Key: // the reverse proves nothing: where there is no primary key, a unique one is logged
+		return errors.New("the binlog has it outside the primary key")
+	case declared.Type == "" || logged.Members == nil || loggedCharset(logged) == nil:
+		return nil
+	}
+	if members := loggedMembers(logged); model.AsShown(declared.Declared) != model.AsShown(sqlType{declared.Type, members}.String()) {
+		return fmt.Errorf("the binlog gives it the members %.200s", members)
+	}
+	return nil
+}
+
+// storedAs returns the type that a table map shows for a declared one.
+func storedAs(declared sqlType) sqlType {
+	switch {
+	case declared.name == "uuid", declared.name == "inet6":
+		return sqlType{"binary", "16"}
+	case declared.name == "inet4":
+		return sqlType{"binary", "4"}
+	case slices.Contains(model.SpatialTypes, declared.name):
+		return sqlType{name: "geometry"}
+	}
+	return declared
 }
 
 func argumentsOf(declared string) string {

@@ -4,14 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/go-mysql-org/go-mysql/client"
 
 	"github.com/canal-server/canal-server/instance/binlog/raw"
-	"github.com/canal-server/canal-server/instance/schema/ddl"
 	"github.com/canal-server/canal-server/instance/schema/model"
 	"github.com/canal-server/canal-server/internal/change"
 )
@@ -34,8 +30,8 @@ type Shape struct {
 	// RowEnd is the index of the column that marks a system-versioned row as history, or -1.
 	RowEnd int
 
-	// guessed counts the trailing columns that were taken for the server's own.
-	guessed int
+	// guessed is set if trailing columns were taken for the server's own by their type alone.
+	guessed bool
 }
 
 // Resolve names the columns of a table map.
@@ -46,7 +42,7 @@ func (t *Tracker) Resolve(ctx context.Context, seen Sighting) (*Shape, error) {
 		return t.resolveOffline(seen, recorded)
 	}
 	if shape, err := match(recorded, seen.Map, t.dialect); err == nil {
-		if shape.guessed == 0 {
+		if !shape.guessed {
 			return shape, nil
 		}
 		// They may instead be columns that were added with sql_log_bin off.
@@ -113,29 +109,6 @@ func (t *Tracker) columnCount(ctx context.Context, name model.Name) (count int, 
 		return err
 	})
 	return count, err
-}
-
-// suppliedPath holds the position, so that a forgotten file is never taken for the table at another time.
-func (t *Tracker) suppliedPath(at change.Position) string {
-	return filepath.Join(t.SuppliedDir, fmt.Sprintf("%s-%d.sql", filepath.Base(at.File), at.Offset))
-}
-
-func (t *Tracker) supplied(seen Sighting) (*model.Definition, error) {
-	path := t.suppliedPath(seen.At)
-	script, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	changes, err := ddl.ParseDefinitions(string(script), ddl.Session{Server: t.dialect, Schema: seen.Name.Schema}, catalog{t.history, seen.At})
-	if err != nil {
-		return nil, change.Haltf("%s: %w; correct it, and run canal-server resume", path, err)
-	}
-	definitions := model.Definitions{}
-	definitions.Update(changes)
-	return definitions[t.Fold(seen.Name)], nil
 }
 
 // undescribable holds the tables that Alibaba RDS logs rows for and lets no account see.

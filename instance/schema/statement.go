@@ -1,6 +1,10 @@
 package schema
 
 import (
+	"fmt"
+	"hash/crc32"
+	"strings"
+
 	"github.com/canal-server/canal-server/instance/binlog/raw"
 	"github.com/canal-server/canal-server/instance/schema/ddl"
 	"github.com/canal-server/canal-server/instance/schema/model"
@@ -68,10 +72,22 @@ func (s *Statement) revision(name model.Name, definition *model.Definition) revi
 	return r
 }
 
-// unknowns marks every table that a statement names as unknown.
-func unknowns(parsed *ddl.Statement, server model.Server, reason string) (changes []model.Change) {
-	for _, name := range parsed.Tables {
-		changes = append(changes, model.Change{Name: server.Fold(name), Definition: &model.Definition{Unknown: reason}})
+// fingerprint names a statement on any server, since a replica logs it with the same time and text.
+func (s *Statement) fingerprint() string {
+	text := strings.Replace(s.SQL, "DROP TABLE IF EXISTS ", "DROP TABLE ", 1) // but for these words, which MariaDB's adds
+	return fmt.Sprintf("%d-%08x", s.Time, crc32.ChecksumIEEE([]byte(text)))
+}
+
+// excerpt shortens a statement for a message. It stops before any string, which may be a password.
+func excerpt(sql string) string {
+	const limit = 160
+	whole := strings.Join(strings.Fields(sql), " ")
+	short := fmt.Sprintf("%.*s", limit, whole)
+	if quote := strings.IndexAny(short, `'"`); quote >= 0 {
+		short = short[:quote]
 	}
-	return changes
+	if short != whole {
+		short += "..."
+	}
+	return short
 }

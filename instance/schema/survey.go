@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/go-mysql-org/go-mysql/client"
 
@@ -141,16 +140,10 @@ func (s *survey) whyMissing(name model.Name) string {
 	return "the source does not show it; the account may lack SELECT on it"
 }
 
-// excerpt shortens a statement for a message. It stops before any string, which may be a password.
-func excerpt(sql string) string {
-	const limit = 160
-	whole := strings.Join(strings.Fields(sql), " ")
-	short := fmt.Sprintf("%.*s", limit, whole)
-	if quote := strings.IndexAny(short, `'"`); quote >= 0 {
-		short = short[:quote]
+// unknowns marks every table that a statement names as unknown.
+func unknowns(parsed *ddl.Statement, server model.Server, reason string) (changes []model.Change) {
+	for _, name := range parsed.Tables {
+		changes = append(changes, model.Change{Name: server.Fold(name), Definition: &model.Definition{Unknown: reason}})
 	}
-	if short != whole {
-		short += "..."
-	}
-	return short
+	return changes
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -117,6 +118,32 @@ func TestDDLThatWasNotLoggedIsNoticed(t *testing.T) {
 	client := subscribe(t, rig.ForTest(t, rig.Example(db)), "")
 	must(t, db.Exec("SET sql_log_bin=0; ALTER TABLE shop.t ADD n BIGINT; SET sql_log_bin=1; INSERT INTO shop.t VALUES (1, 2)"))
 	expect(t, client, "INSERT shop.t id=1 n=2")
+}
+
+func TestFullMetadataShowsUnloggedDDLThatKeepsTheTypes(t *testing.T) {
+	if mysqld.Default() == mysqld.MySQL57 {
+		t.Skip("MySQL 5.7 logs no column names")
+	}
+	t.Parallel()
+	db := database(t, mysqld.Options{Flags: []string{"--binlog-row-metadata=FULL"}})
+	must(t, db.Exec("CREATE DATABASE d; USE d; CREATE TABLE labels (e ENUM('a','b')); CREATE TABLE rekeyed (a INT PRIMARY KEY, b INT NOT NULL); CREATE TABLE grown (a INT)"))
+	server := rig.ForTest(t, rig.Example(db, rowsOnly))
+	subscribe(t, server, "")
+	must(t, server.Stop())
+	must(t, db.Exec("USE d;"+unlogged("ALTER TABLE labels MODIFY e ENUM('b','a'); ALTER TABLE rekeyed DROP PRIMARY KEY, ADD PRIMARY KEY (b); ALTER TABLE grown ADD n BIGINT")+
+		"INSERT INTO labels VALUES ('a'); INSERT INTO rekeyed VALUES (1, 2); INSERT INTO grown VALUES (3, 4); DROP TABLE grown"))
+	must(t, server.Start())
+
+	entries, err := subscribe(t, server, "").Collect(func(entries []rig.Entry) bool { return len(rowsIn(entries)) == 3 })
+	must(t, err)
+	var got []string
+	for _, e := range entries {
+		for _, row := range e.Change.GetRowDatas() {
+			last := row.AfterColumns[len(row.AfterColumns)-1]
+			got = append(got, fmt.Sprint(last.GetName(), " ", strings.Split(last.GetMysqlType(), "(1")[0], " ", last.GetIsKey()))
+		}
+	}
+	sameRows(t, got, "e enum('b','a') false", "b int true", "n bigint false")
 }
 
 // On MariaDB the hidden column of a long unique key has its table looked up, and with it all others.

@@ -52,10 +52,6 @@ type columnDrop struct {
 	optional bool
 }
 
-func indexOf(columns []model.Column, name string) int {
-	return slices.IndexFunc(columns, func(c model.Column) bool { return strings.EqualFold(c.Name, name) })
-}
-
 func errNoColumn(name string) error { return fmt.Errorf("it has no column %s", name) }
 
 // applyTo returns the altered definition. CHARACTER SET DEFAULT stands for that of the database.
@@ -100,8 +96,8 @@ func (a *alteration) editsInForce(old []model.Column) []columnEdit {
 	for i, e := range a.columns {
 		named := func(earlier columnEdit) bool { return earlier.spec != nil && strings.EqualFold(earlier.name, e.name) }
 		switch {
-		case e.optional && e.old == "" && (indexOf(old, e.name) >= 0 || slices.ContainsFunc(a.columns[:i], named)):
-		case e.optional && e.old != "" && indexOf(old, e.old) < 0:
+		case e.optional && e.old == "" && (model.IndexOf(old, e.name) >= 0 || slices.ContainsFunc(a.columns[:i], named)):
+		case e.optional && e.old != "" && model.IndexOf(old, e.old) < 0:
 		default:
 			edits = append(edits, e)
 		}
@@ -125,7 +121,7 @@ func (b builder) define(e columnEdit) model.Column {
 		text.caseSensitive = text.caseSensitive || spec.binary
 	}
 	c := spec.column(text.charset, b.session)
-	if i := indexOf(b.old, e.old); i >= 0 && b.convert.given && spec.takesOldSize(b.session) {
+	if i := model.IndexOf(b.old, e.old); i >= 0 && b.convert.given && spec.takesOldSize(b.session) {
 		c = textToHold(b.old[i], text.charset, b.session)
 	}
 	c.Name, c.RowEnd, c.CaseSensitive = e.name, spec.rowEnd, c.Charset != "" && text.isCaseSensitive()
@@ -150,7 +146,7 @@ func (b builder) newColumns() ([]model.Column, error) {
 	var toPlace []columnEdit
 	edited := make([]bool, len(kept)) // a second edit of that name means a column that the statement adds
 	for _, e := range b.edits {
-		i := indexOf(kept, e.old)
+		i := model.IndexOf(kept, e.old)
 		if i < 0 || edited[i] {
 			toPlace = append(toPlace, e)
 			continue
@@ -165,7 +161,7 @@ func (b builder) newColumns() ([]model.Column, error) {
 		}
 	}
 	for _, e := range toPlace {
-		if e.spec == nil || e.old != "" && indexOf(columns, e.name) < 0 {
+		if e.spec == nil || e.old != "" && model.IndexOf(columns, e.name) < 0 {
 			return nil, errNoColumn(e.old)
 		}
 		if columns, err = place(columns, e, b.define(e)); err != nil {
@@ -178,7 +174,7 @@ func (b builder) newColumns() ([]model.Column, error) {
 func (a *alteration) keptColumns(old []model.Column) ([]model.Column, error) {
 	kept := slices.Clone(old)
 	for _, drop := range a.drops {
-		if i := indexOf(kept, drop.name); i >= 0 {
+		if i := model.IndexOf(kept, drop.name); i >= 0 {
 			kept = slices.Delete(kept, i, i+1)
 		} else if !drop.optional {
 			return nil, errNoColumn(drop.name)
@@ -190,7 +186,7 @@ func (a *alteration) keptColumns(old []model.Column) ([]model.Column, error) {
 // place puts a column where an edit says. MariaDB lets a statement modify a column that it has just added.
 func place(columns []model.Column, e columnEdit, c model.Column) ([]model.Column, error) {
 	if e.old != "" {
-		i := indexOf(columns, e.name)
+		i := model.IndexOf(columns, e.name)
 		columns = slices.Delete(columns, i, i+1)
 	}
 	at := len(columns)
@@ -198,7 +194,7 @@ func place(columns []model.Column, e columnEdit, c model.Column) ([]model.Column
 	case e.first:
 		at = 0
 	case e.after != "":
-		if at = indexOf(columns, e.after) + 1; at == 0 {
+		if at = model.IndexOf(columns, e.after) + 1; at == 0 {
 			return nil, errNoColumn(e.after)
 		}
 	}

@@ -54,7 +54,7 @@ func characters(c model.Column) int64 {
 		return -1
 	case size >= 0:
 		return textCapacity(size) / max(maxCharBytes(c.Charset), 1)
-	case c.Type == "json" || (token{kind: word, text: c.Type}).matches(spatialTypes):
+	case c.Type == "json" || slices.Contains(model.SpatialTypes, c.Type):
 		return textCapacity(len(textTypes) - 1)
 	case strings.HasSuffix(c.Type, "char") || strings.HasSuffix(c.Type, "binary") || c.Type == "decimal":
 		if _, err := fmt.Sscanf(c.Declared, c.Type+"(%d", &length); err != nil {
@@ -67,7 +67,7 @@ func characters(c model.Column) int64 {
 // takesOldSize reports whether a redefined column ignores the size in its new type's name when the same statement
 // has CONVERT TO. MySQL 8 then picks the TEXT or BLOB type that fits the old column.
 func (t dataType) takesOldSize(s *Session) bool {
-	return s.mysqlSince(80000) && t.length < 0 && t.name != "longtext" && slices.Contains(textTypes, t.name)
+	return s.Server.MySQLSince(80000) && t.length < 0 && t.name != "longtext" && slices.Contains(textTypes, t.name)
 }
 
 // unconvertColumn returns what is sure of a column before CONVERT TO CHARACTER SET.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/canal-server/canal-server/instance/schema/model"
 	"github.com/canal-server/canal-server/internal/change/charset"
@@ -68,7 +67,7 @@ func (t dataType) column(charset string, s *Session) model.Column {
 	case "vector":
 		c.Declared += cmp.Or(size(t.length), "(2048)")
 	case "geometrycollection":
-		if s.mysqlSince(80011) {
+		if s.Server.MySQLSince(80011) {
 			c.Type, c.Declared = "geomcollection", "geomcollection"
 		}
 	}
@@ -91,7 +90,7 @@ func (t dataType) numberSize(s *Session) string {
 		return fmt.Sprintf("(%d,%d)", t.length, t.scale)
 	case !isInteger:
 		return ""
-	case s.mysqlSince(80019) && !t.zerofill && (t.name != "tinyint" || t.length != 1 || t.unsigned):
+	case s.Server.MySQLSince(80019) && !t.zerofill && (t.name != "tinyint" || t.length != 1 || t.unsigned):
 		return ""
 	case t.unsigned:
 		return cmp.Or(size(t.length), size(widths[1]))
@@ -111,7 +110,7 @@ func (t dataType) numberFlags() string {
 
 func (t dataType) yearSize(s *Session) string {
 	switch {
-	case s.mysqlSince(80019):
+	case s.Server.MySQLSince(80019):
 		return ""
 	case t.twoDigitYear:
 		return "(2)"
@@ -125,17 +124,9 @@ func (t dataType) memberList(charsetName string) string {
 		if text, known := charset.Named(charsetName); known && i < len(t.inBytes) && t.inBytes[i] {
 			member = string(text.AppendUTF8(nil, []byte(member)))
 		}
-		members[i] = model.EscapeMember(strings.Map(asUTF8MB3, member))
+		members[i] = member
 	}
-	return "('" + strings.Join(members, "','") + "')"
-}
-
-// asUTF8MB3 follows servers, which describe tables in utf8mb3 and write a question mark for what it lacks.
-func asUTF8MB3(r rune) rune {
-	if r > 0xFFFF || r == '\uFFFD' {
-		return '?'
-	}
-	return r
+	return "(" + model.AsShown(model.MemberList(members)) + ")"
 }
 
 func (t dataType) stringColumn(charset string, s *Session) model.Column {
@@ -164,7 +155,7 @@ func (t dataType) stringName(charBytes int64, s *Session) string {
 		longestVarchar = 65532
 	}
 	bytes := t.length * charBytes
-	if t.name == "text" && (bytes > 0 || bytes == 0 && s.mysqlSince(80000)) || t.name == "varchar" && bytes > longestVarchar {
+	if t.name == "text" && (bytes > 0 || bytes == 0 && s.Server.MySQLSince(80000)) || t.name == "varchar" && bytes > longestVarchar {
 		return smallestText(bytes)
 	}
 	return t.name

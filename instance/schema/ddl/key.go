@@ -26,7 +26,7 @@ func (b builder) setKey(columns []model.Column) error {
 		columns[i].Key, columns[i].KeyPlace = columns[i].RowEnd && len(key) > 0, 0
 	}
 	for n, name := range slices.Concat(key, b.period) {
-		i := indexOf(columns, name)
+		i := model.IndexOf(columns, name)
 		if i < 0 {
 			return errNoColumn(name)
 		}
@@ -55,7 +55,7 @@ func (b builder) keptKey(columns []model.Column) []string {
 				origin = e.old
 			}
 		}
-		if i := indexOf(oldKey, origin); i >= 0 {
+		if i := model.IndexOf(oldKey, origin); i >= 0 {
 			key, places[c.Name] = append(key, c.Name), oldKey[i].KeyPlace
 			oldKey = slices.Delete(oldKey, i, i+1)
 		}

@@ -2,6 +2,7 @@ package ddl
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 
 	"github.com/canal-server/canal-server/instance/schema/model"
@@ -177,6 +178,8 @@ func (c *scanner) skipReference() (cascades bool) {
 	}
 	return cascades
 }
+
+var errQuery = errors.New("its columns come from a query, which the binlog holds only as text")
 
 // readOptions picks, from table options and partitioning, the few that bear on columns.
 func (a *alteration) readOptions(c *scanner) error {

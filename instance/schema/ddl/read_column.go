@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+
+	"github.com/canal-server/canal-server/instance/schema/model"
 )
 
 // columnSpec is a column definition as written, before the table's defaults apply.
@@ -46,7 +48,7 @@ var (
 	maxDBRespellings = []respelling{{"TIMESTAMP", "DATETIME", ""}}
 )
 
-const spatialTypes = "GEOMETRY|POINT|LINESTRING|POLYGON|MULTIPOINT|MULTILINESTRING|MULTIPOLYGON|GEOMETRYCOLLECTION|GEOMCOLLECTION"
+var spatialTypes = strings.Join(model.SpatialTypes, "|")
 
 // harmlessAttributes change nothing in a definition.
 var harmlessAttributes = []string{
@@ -71,7 +73,7 @@ func (a *alteration) readColumn(c *scanner, edit columnEdit) error {
 			edit.after = c.name()
 		case c.at("REFERENCES"):
 			// Before 9.0, MySQL ignores a reference that is not a FOREIGN KEY clause.
-			a.cascades = c.skipReference() && (c.session.Server.MariaDB || c.session.mysqlSince(90000)) || a.cascades
+			a.cascades = c.skipReference() && (c.session.Server.MariaDB || c.session.Server.MySQLSince(90000)) || a.cascades
 		case c.accept("WITH SYSTEM VERSIONING"):
 			a.versionedColumn = true
 		case spec.readAttribute(c):

@@ -13,10 +13,10 @@ import (
 
 // pinRowID puts a generated primary key back in first place.
 func (a *alteration) pinRowID(old *model.Definition, columns []model.Column) ([]model.Column, error) {
-	at := indexOf(columns, model.RowID)
+	at := model.IndexOf(columns, model.RowID)
 	edit, edited := a.rowIDEdit()
 	switch {
-	case !a.session.mysqlSince(80030), at <= 0, !mayStartWithRowID(old), edited && (edit.old == "" || edit.moves()):
+	case !a.session.Server.MySQLSince(80030), at <= 0, !mayStartWithRowID(old), edited && (edit.old == "" || edit.moves()):
 		return columns, nil
 	case !old.GeneratedKey || a.otherEngine:
 		return nil, errors.New("whether " + model.RowID + " stays first depends on its being a generated key, which is not known")
@@ -25,7 +25,7 @@ func (a *alteration) pinRowID(old *model.Definition, columns []model.Column) ([]
 }
 
 func mayStartWithRowID(d *model.Definition) bool {
-	return d.StartsWithRowID() || indexOf(d.Columns, model.RowID) == 0 && d.Columns[0].Type == ""
+	return d.StartsWithRowID() || model.IndexOf(d.Columns, model.RowID) == 0 && d.Columns[0].Type == ""
 }
 
 func (a *alteration) rowIDEdit() (columnEdit, bool) {

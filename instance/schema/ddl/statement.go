@@ -41,10 +41,6 @@ const (
 
 func (s *Session) has(mode uint64) bool { return s.SQLMode&mode != 0 }
 
-func (s *Session) mysqlSince(version int) bool {
-	return !s.Server.MariaDB && s.Server.Version >= version
-}
-
 // Kind sorts statements by how a reader must treat them.
 type Kind uint8
 

@@ -20,7 +20,7 @@ func (a *alteration) undoFrom(after *model.Definition) (*model.Definition, error
 	for _, c := range columns {
 		if old, existed := a.undoColumn(c); existed {
 			// A new column that takes over the name of a key column takes its place in the key too.
-			if heir := indexOf(columns, old.Name); heir >= 0 && a.adds(old.Name) && !old.Key {
+			if heir := model.IndexOf(columns, old.Name); heir >= 0 && a.adds(old.Name) && !old.Key {
 				old.Key, old.KeyPlace = columns[heir].Key, columns[heir].KeyPlace
 			}
 			before.Columns = append(before.Columns, old)
@@ -73,10 +73,11 @@ func (a *alteration) checkReversible() error {
 func (a *alteration) undoKey(columns []model.Column) {
 	added, _ := a.addedKey(a.columns)
 	for i, c := range columns {
-		if len(added) > 0 && c.Key || slices.ContainsFunc(a.period, func(n string) bool { return strings.EqualFold(n, c.Name) }) {
-			if len(added) > 0 {
-				columns[i].Key, columns[i].KeyPlace = false, 0
-			}
+		inNewKey := len(added) > 0 && c.Key
+		if inNewKey {
+			columns[i].Key, columns[i].KeyPlace = false, 0
+		}
+		if inNewKey || slices.ContainsFunc(a.period, func(n string) bool { return strings.EqualFold(n, c.Name) }) {
 			columns[i].Nullable, columns[i].NullUnknown = true, true
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/go-mysql-org/go-mysql/client"
-	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/canal-server/canal-server/instance/schema/model"
 )
@@ -30,7 +29,7 @@ func Read(conn *client.Conn, server model.Server) (map[model.Name]*model.Definit
 }
 
 func read(conn *client.Conn, server model.Server, only *model.Name) (map[model.Name]*model.Definition, error) {
-	if !server.MariaDB && server.Version >= 80030 {
+	if server.MySQLSince(80030) {
 		// Generated primary keys are in the row image even where they are hidden from information_schema.
 		if _, err := conn.Execute("SET SESSION show_gipk_in_create_table_and_information_schema = ON"); err != nil {
 			return nil, fmt.Errorf("make generated primary keys visible: %w", err)
@@ -50,25 +49,4 @@ func read(conn *client.Conn, server model.Server, only *model.Name) (map[model.N
 	}
 	r.finish()
 	return r.definitions, nil
-}
-
-// row is valid only until the next one is read.
-type row []mysql.FieldValue
-
-func (r row) bytes(i int) []byte {
-	if r[i].Type != mysql.FieldValueTypeString {
-		return nil
-	}
-	return r[i].AsString()
-}
-
-func (r row) text(i int) string { return string(r.bytes(i)) }
-func (r row) number(i int) int  { return int(r[i].AsInt64()) }
-
-func eachRow(conn *client.Conn, query string, read func(row)) error {
-	var result mysql.Result
-	return conn.ExecuteSelectStreaming(query, &result, func(values []mysql.FieldValue) error {
-		read(values)
-		return nil
-	}, nil)
 }

@@ -1,37 +1,11 @@
 package live
 
 import (
-	"regexp"
 	"slices"
-	"strings"
-
-	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/canal-server/canal-server/instance/schema/model"
 	"github.com/canal-server/canal-server/internal/change/charset"
 )
-
-// query reads one view of information_schema. Each row starts with the name of a database.
-type query struct {
-	view, schema, columns, where string
-	read                         func(row)
-}
-
-func (q query) sql() string {
-	return "SELECT " + q.schema + ", " + q.columns + " FROM information_schema." + q.view +
-		" WHERE " + q.schema + " NOT IN ('information_schema', 'performance_schema')" + q.where
-}
-
-// about narrows the query to one table, which the server can then find without listing all.
-func (q query) about(name model.Name) query {
-	q.where += " AND " + q.schema + " = '" + mysql.Escape(name.Schema) + "'"
-	if q.view != "SCHEMATA" {
-		q.where += " AND TABLE_NAME = '" + mysql.Escape(name.Table) + "'"
-	}
-	return q
-}
-
-const storedTables = " AND TABLE_TYPE NOT IN ('VIEW', 'TEMPORARY')"
 
 // reader gathers definitions from rows that come in no order, since sorting would cost the server more than reading.
 type reader struct {
@@ -102,9 +76,8 @@ func (r *reader) column(row row) {
 	for len(table.Columns) < position {
 		table.Columns = append(table.Columns, model.Column{})
 	}
-	c := typedColumn(r.text(row.bytes(4)))
-	c.Name, c.Charset, c.CaseSensitive = r.text(row.bytes(3)), r.charset(row.bytes(5)), r.caseSensitive(row.bytes(5))
-	c.Nullable, c.RowEnd = row.number(6) != 0, row.number(7) != 0
+	c := ShownColumn(r.text(row.bytes(3)), r.text(row.bytes(4)), r.text(row.bytes(5)), row.number(6) != 0)
+	c.RowEnd = row.number(7) != 0
 	if c.Charset == "" && (c.Type == "enum" || c.Type == "set") {
 		c.Charset = "binary"
 	}
@@ -113,28 +86,12 @@ func (r *reader) column(row row) {
 	table.GeneratedKey = table.GeneratedKey && (position > 1 || row.number(8) != 0)
 }
 
-// storageNote matches what MariaDB appends to a type, such as /* mariadb-5.3 */ or /*M!100301 COMPRESSED*/.
-var storageNote = regexp.MustCompile(` ?/\*[^']*\*/$`)
-
-func typedColumn(declared string) model.Column {
-	if strings.HasSuffix(declared, "*/") {
-		declared = storageNote.ReplaceAllString(declared, "")
-	}
-	c := model.Column{Type: declared, Declared: declared}
-	if i := strings.IndexAny(declared, "( "); i >= 0 {
-		c.Type = declared[:i]
-	}
-	c.Unsigned = strings.HasSuffix(strings.TrimSuffix(declared, " zerofill"), " unsigned")
-	return c
-}
-
 func (r *reader) keyPart(row row) {
 	table := r.definitions[r.tableName(row)]
 	if table == nil {
 		return
 	}
-	name := r.text(row.bytes(2))
-	if i := slices.IndexFunc(table.Columns, func(c model.Column) bool { return strings.EqualFold(c.Name, name) }); i >= 0 {
+	if i := model.IndexOf(table.Columns, row.text(2)); i >= 0 {
 		table.Columns[i].Key, table.Columns[i].KeyPlace = true, uint8(row.number(3))
 	}
 }

@@ -2,37 +2,11 @@ package live
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/go-mysql-org/go-mysql/client"
 
 	"github.com/canal-server/canal-server/instance/schema/model"
 )
-
-// List returns the tables that hold users' rows.
-func List(conn *client.Conn) (tables []model.Name, err error) {
-	q := query{view: "TABLES", schema: "TABLE_SCHEMA", columns: "TABLE_NAME", where: storedTables + " AND TABLE_SCHEMA NOT IN ('mysql', 'sys')"}
-	err = eachRow(conn, q.sql(), func(r row) { tables = append(tables, model.Name{Schema: r.text(0), Table: r.text(1)}) })
-	return tables, err
-}
-
-// EstimateRows adds up the server's guesses. Each may make it open a table, so of many tables it asks about a sample.
-func EstimateRows(conn *client.Conn, tables []model.Name) (rows int64, err error) {
-	const sample = 200
-	err = allowEscapes(conn)
-	stride := len(tables)/sample + 1
-	q := query{view: "TABLES", schema: "TABLE_SCHEMA", columns: "IFNULL(TABLE_ROWS, 0)"}
-	for i := 0; i < len(tables) && err == nil; i += stride {
-		err = eachRow(conn, q.about(tables[i]).sql(), func(r row) { rows += int64(r.number(1) * stride) })
-	}
-	return rows, err
-}
-
-// allowEscapes undoes a NO_BACKSLASH_ESCAPES that would change the meaning of a quoted name.
-func allowEscapes(conn *client.Conn) error {
-	_, err := conn.Execute("SET sql_mode = ''")
-	return err
-}
 
 // KeyPart is one column of an index.
 type KeyPart struct {
@@ -53,6 +27,12 @@ func ReadTable(conn *client.Conn, server model.Server, name model.Name) (_ *mode
 	if err != nil || definition == nil {
 		return nil, nil, err
 	}
+	key, err = readKey(conn, server, name, definition)
+	return definition, key, err
+}
+
+// readKey picks the primary key, or else the first unique one that allows no NULL.
+func readKey(conn *client.Conn, server model.Server, name model.Name, definition *model.Definition) (key []KeyPart, err error) {
 	// The server may also show a table whose name differs in letter case.
 	isIt := func(r row) bool {
 		return server.Fold(model.Name{Schema: r.text(0), Table: r.text(1)}) == server.Fold(name)
@@ -62,7 +42,7 @@ func ReadTable(conn *client.Conn, server model.Server, name model.Name) (_ *mode
 	q := query{view: "STATISTICS", schema: "TABLE_SCHEMA", columns: "TABLE_NAME, INDEX_NAME, COLUMN_NAME, COLLATION, NULLABLE, INDEX_TYPE, SUB_PART IS NOT NULL", where: " AND NON_UNIQUE = 0"}
 	err = eachRow(conn, q.about(name).sql()+" ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX", func(r row) {
 		index := r.text(2)
-		column := slices.IndexFunc(definition.Columns, func(c model.Column) bool { return strings.EqualFold(c.Name, r.text(3)) })
+		column := model.IndexOf(definition.Columns, r.text(3))
 		switch {
 		case !isIt(r):
 		case column < 0 && definition.Versioned && r.text(3) == "row_end":
@@ -73,14 +53,13 @@ func ReadTable(conn *client.Conn, server model.Server, name model.Name) (_ *mode
 			names, indexes[index] = append(names, index), append(indexes[index], part)
 		}
 	})
-	if i := slices.IndexFunc(names, func(index string) bool { return !unfit[index] }); i >= 0 {
-		key = indexes[names[i]]
+	first := slices.IndexFunc(names, func(index string) bool { return !unfit[index] })
+	if err != nil || first < 0 {
+		return nil, err
 	}
-	if err != nil {
-		return nil, nil, err
-	}
+	key = indexes[names[first]]
 	q = query{view: "COLUMNS", schema: "TABLE_SCHEMA", columns: "TABLE_NAME, ORDINAL_POSITION, COLLATION_NAME"}
-	return definition, key, eachRow(conn, q.about(name).sql(), func(r row) {
+	return key, eachRow(conn, q.about(name).sql(), func(r row) {
 		if i := slices.IndexFunc(key, func(part KeyPart) bool { return part.Column == r.number(2)-1 }); i >= 0 && isIt(r) {
 			key[i].Collation = r.text(3)
 		}

@@ -108,6 +108,11 @@ func (c Column) Readable() change.Column {
 	return column
 }
 
+// IndexOf finds a column as servers do, whatever its letter case. It returns -1 if there is none.
+func IndexOf(columns []Column, name string) int {
+	return slices.IndexFunc(columns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
+}
+
 // NumberKey closes the gaps between the places in a key, and puts a row end last.
 func NumberKey(columns []Column) {
 	var key []*Column
@@ -121,92 +126,5 @@ func NumberKey(columns []Column) {
 	slices.SortStableFunc(key, func(a, b *Column) int { return cmp.Compare(a.KeyPlace, b.KeyPlace) })
 	for place, c := range key {
 		c.KeyPlace = uint8(place)
-	}
-}
-
-var memberEscapes = strings.NewReplacer("'", "''", `\`, `\\`, "\x00", `\0`, "\n", `\n`, "\r", `\r`)
-
-// EscapeMember spells a label of an ENUM or SET as a declared type has it, but for the quotes around it.
-func EscapeMember(label string) string { return memberEscapes.Replace(label) }
-
-// IsText reports whether a DATA_TYPE's values are characters.
-func IsText(dataType string) bool {
-	return strings.HasSuffix(dataType, "char") || strings.HasSuffix(dataType, "text")
-}
-
-// Catalog is the set of definitions at one point in the binlog.
-type Catalog interface {
-	// Definition returns nil for a table or database that does not exist.
-	Definition(Name) *Definition
-	// Tables lists the tables of a database.
-	Tables(schema string) []Name
-}
-
-// Change gives a table or database a new definition, or drops it when that is nil.
-type Change struct {
-	Name       Name
-	Definition *Definition
-}
-
-// Server holds the facts about a source that decide how it reads DDL and spells types.
-type Server struct {
-	MariaDB bool
-	// Version is major*10000 + minor*100 + patch.
-	Version int
-	// LowerCaseTableNames is the server variable of that name.
-	LowerCaseTableNames int
-}
-
-// Fold returns the form of a name under which the server finds it, and under which a Catalog holds it.
-func (s Server) Fold(n Name) Name {
-	if s.LowerCaseTableNames == 0 {
-		return n
-	}
-	return Name{Schema: strings.ToLower(n.Schema), Table: strings.ToLower(n.Table)}
-}
-
-// Spell returns the server's own name for a definition's character set.
-func (s Server) Spell(charset string) string {
-	if renamedIn := map[bool]int{false: 80030, true: 100600}[s.MariaDB]; charset == "utf8mb3" && s.Version < renamedIn {
-		return "utf8"
-	}
-	return charset
-}
-
-// CharsetOf returns the character set, as definitions spell it, of a character set's or collation's name.
-func CharsetOf(name string) string {
-	charset, _, _ := strings.Cut(strings.ToLower(name), "_")
-	if charset == "utf8" {
-		return "utf8mb3"
-	}
-	return charset
-}
-
-// Definitions is a Catalog in memory.
-type Definitions map[Name]*Definition
-
-// Definition implements Catalog.
-func (d Definitions) Definition(n Name) *Definition { return d[n] }
-
-// Tables implements Catalog.
-func (d Definitions) Tables(schema string) []Name {
-	var tables []Name
-	for name := range d {
-		if name.Schema == schema && name.Table != "" {
-			tables = append(tables, name)
-		}
-	}
-	slices.SortFunc(tables, func(a, b Name) int { return strings.Compare(a.Table, b.Table) })
-	return tables
-}
-
-// Update carries out changes.
-func (d Definitions) Update(changes []Change) {
-	for _, c := range changes {
-		if c.Definition == nil {
-			delete(d, c.Name)
-		} else {
-			d[c.Name] = c.Definition
-		}
 	}
 }
