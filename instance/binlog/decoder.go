@@ -140,7 +140,10 @@ func (d *decoder) accept(e *raw.Event) error {
 	if err != nil {
 		return err
 	}
-	if e.Opens {
+	if e.Opens && e.Log.Name != d.at.File && e.Position().Compare(d.at.Position) < 0 {
+		return change.Haltf("the binlog goes on from %s in %s, whose name comes before that, as log_bin has been changed; "+
+			"let the consumer catch up, and go on with canal-server rewind DESTINATION --to %[2]s:4", d.at.File, e.Log.Name)
+	} else if e.Opens {
 		d.open(e, gtid)
 	}
 	if len(d.Skips) > 0 && slices.ContainsFunc(d.Skips, func(skip change.Stretch) bool { return skip.Holds(e.Position()) }) {

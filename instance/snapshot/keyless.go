@@ -12,7 +12,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/canal-server/canal-server/instance/binlog/raw"
+	"github.com/canal-server/canal-server/instance/schema/model"
 	"github.com/canal-server/canal-server/instance/source"
+	"github.com/canal-server/canal-server/internal/change"
 )
 
 var errCopying = errors.New("the table is still being copied")
@@ -29,6 +32,10 @@ type copying struct {
 	// start is where the rest begin.
 	resumed []string
 	start   int64
+
+	// overtaken is set once the binlog ahead is known to change or delete rows of the table,
+	// and vetted once it has then been searched for DDL.
+	overtaken, vetted bool
 }
 
 // pieceHead precedes a piece's rows in the file.
@@ -92,6 +99,42 @@ func (c *copying) close() {
 		<-c.outcome //nolint:errcheck // only waits for the goroutine
 		c.file.Close()
 	}
+}
+
+// isCopied reports whether rows that have been selected wait in a file. The table may be nil.
+func (t *table) isCopied() bool { return t != nil && t.copy != nil && !t.exhausted }
+
+// holdsStream keeps a change to a copied row from coming before that row, which would then undo it.
+func (s *step) holdsStream() (holds bool, err error) {
+	if !s.table.isCopied() {
+		return false, nil
+	}
+	if !s.table.copy.overtaken && s.at.Compare(s.end) < 0 {
+		s.table.copy.overtaken, err = s.rewrites(s.Schema.Fold(s.table.name))
+	}
+	return s.table.copy.overtaken, err
+}
+
+// rewrites reports whether the binlog between here and its end may update or delete a table's rows.
+func (s *step) rewrites(name model.Name) (bool, error) {
+	isTable := map[uint64]bool{}
+	for e, err := range s.Server.Scan(s.ctx, change.Boundary{Position: s.at}) {
+		switch {
+		case err != nil || e.Position().Compare(s.end) >= 0:
+			return false, err
+		case e.Control == raw.XACommit: // whose rows may lie before here
+			return true, nil
+		case e.Type == raw.TypeTableMap:
+			head, _ := e.TableMapHead() // the stream will halt at a malformed event
+			schema, table := head.Names()
+			isTable[head.ID] = s.Schema.Fold(model.Name{Schema: schema, Table: table}) == name
+		case e.HasRows():
+			if rows, _ := e.Rows(); isTable[rows.TableID] && rows.Kind != change.Insert {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
 }
 
 func (s *step) readCopy() (c chunk, err error) {

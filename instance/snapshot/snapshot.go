@@ -51,6 +51,10 @@ type Reader struct {
 
 	// visible is a place up to which SELECT is known to see everything.
 	visible change.Position
+	// caughtUp is set once the server is known not to be applying changes that the stream has had from another.
+	caughtUp bool
+	// end is where the binlog last ended.
+	end change.Position
 	// The stream gets its turn until it reaches notBefore, and the next chunk waits until due.
 	notBefore change.Position
 	due       time.Time
@@ -146,7 +150,9 @@ func (r *Reader) Step(ctx context.Context, at change.Position, here change.Check
 	}
 	if err != nil {
 		r.Log.Warn("the snapshot will go on in a moment: " + err.Error())
-		r.disconnect()
+		if r.disconnect(); r.table.isCopied() { // the stream gets its turn now, whatever that does to the rows
+			r.forgetTable()
+		}
 		r.due = time.Now().Add(afterFault)
 	}
 	if r.dropFinished(); len(r.Requests) == 0 {

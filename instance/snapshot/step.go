@@ -37,6 +37,9 @@ func (s *step) run() error {
 	if visible, err := s.isVisible(); !visible || err != nil {
 		return cmp.Or(err, s.pause(5*time.Millisecond))
 	}
+	if caughtUp, err := s.isCaughtUp(); !caughtUp || err != nil {
+		return cmp.Or(err, s.pause(longestPause))
+	}
 	name, started := s.reading()
 	if !started {
 		return s.nextTable()
@@ -62,6 +65,7 @@ func (s *step) nextChunk(name model.Name) error {
 	}
 	if altered, checkErr := s.alteredSince(name); altered || checkErr != nil {
 		s.forgetTable()
+		s.notBefore = s.end
 		return checkErr
 	}
 	switch {
@@ -75,11 +79,30 @@ func (s *step) nextChunk(name model.Name) error {
 	return nil
 }
 
-// pause ends with the stream's turn: the next step comes at the present end of the binlog.
+// pause ends with the stream's turn, unless a copy holds that back: the next step comes at the present end of the binlog.
 func (s *step) pause(wait time.Duration) (err error) {
 	time.Sleep(min(wait, longestPause))
-	s.notBefore, err = s.selector.End()
+	if s.end, err = s.selector.End(); err != nil {
+		return err
+	}
+	holds, err := s.holdsStream()
+	if !holds {
+		s.notBefore = s.end
+	}
 	return err
+}
+
+// isCaughtUp keeps a replica that lags from giving rows that are older than changes which have been delivered.
+func (s *step) isCaughtUp() (bool, error) {
+	if !s.caughtUp {
+		lags, err := s.selector.IsCatchingUp(s.here.GTID)
+		if s.caughtUp = !lags && err == nil; lags {
+			s.Notice("the snapshot waits until the source, a replica, has applied all that was read from its predecessor; " +
+				"if it never will, run canal-server rewind DESTINATION --to latest")
+		}
+		return s.caughtUp, err
+	}
+	return true, nil
 }
 
 func (s *step) isVisible() (_ bool, err error) {
@@ -97,7 +120,13 @@ func (s *step) alteredSince(name model.Name) (bool, error) {
 	if err := s.pause(0); err != nil {
 		return false, err
 	}
-	return s.Schema.Alters(s.ctx, name, s.at, s.notBefore)
+	if s.table.isCopied() && s.table.copy.overtaken {
+		if s.table.copy.vetted { // its rows and their place stay as they were, and the backlog only grows
+			return false, nil
+		}
+		s.table.copy.vetted = true
+	}
+	return s.Schema.Alters(s.ctx, name, s.at, s.end)
 }
 
 // nextTable starts the request's next table, or finishes the request.
@@ -163,7 +192,9 @@ func (s *step) deliver(c chunk) {
 	if rate := s.Requests[0].Rate; rate > 0 {
 		s.due = c.began.Add(time.Duration(c.scanned) * time.Second / time.Duration(rate))
 	}
-	s.table.exhausted = c.last
+	if s.table.exhausted = c.last; c.last {
+		s.notBefore = s.end // also if a copy has held the stream back
+	}
 }
 
 func (s *step) fail(name model.Name, cause error) {

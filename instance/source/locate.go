@@ -74,7 +74,7 @@ func (s *Server) Resume(ctx context.Context, saved change.Checkpoint, fallback t
 // wasReset tells, of a file that is not there as it was, whether that is for another reason than its age.
 func (s *Server) wasReset(ctx context.Context, file string) bool {
 	files, err := s.files(ctx)
-	return err != nil || change.Position{File: files[0]}.Compare(change.Position{File: file}) <= 0
+	return err != nil || change.Position{File: files[0].File}.Compare(change.Position{File: file}) <= 0
 }
 
 // takeOver finds by time the counterpart of another server's checkpoint.
@@ -122,8 +122,22 @@ func (s *Server) confirm(ctx context.Context, saved *change.Checkpoint) error {
 		at, err := s.atPosition(ctx, saved.Position)
 		saved.GTID = at.GTID
 		return err
+	case saved.GTID != "":
+		return s.checkNotCut(ctx, saved.Position)
 	}
 	return nil
+}
+
+// checkNotCut fails if a crash has taken the end off a file that was read. The server gives the lost GTIDs
+// to new transactions, and a dump by GTID, unlike one by position, would pass those by.
+func (s *Server) checkNotCut(ctx context.Context, read change.Position) error {
+	ends, err := s.files(ctx)
+	for i := 0; err == nil && i < len(ends)-1; i++ {
+		if ends[i].File == read.File && ends[i].Offset < read.Offset {
+			return lostTail(fmt.Sprintf("it was read up to %s, but that file now ends at %d", read, ends[i].Offset), ends[i+1].File+":4")
+		}
+	}
+	return err
 }
 
 func (s *Server) checkpoint(at change.Boundary) change.Checkpoint {
@@ -175,26 +189,26 @@ func (s *Server) atTime(ctx context.Context, wanted time.Time) (change.Boundary,
 	}
 	var created time.Time
 	for _, file := range slices.Backward(files) {
-		if created, err = s.created(ctx, file); err != nil {
+		if created, err = s.created(ctx, file.File); err != nil {
 			return change.Boundary{}, err
 		}
 		if created.Unix() < wanted.Unix() {
-			return s.atTimeIn(ctx, file, wanted)
+			return s.atTimeIn(ctx, file.File, wanted)
 		}
 	}
 	if created.Unix() == wanted.Unix() {
-		return s.atTimeIn(ctx, files[0], wanted)
+		return s.atTimeIn(ctx, files[0].File, wanted)
 	}
 	return change.Boundary{}, purged("need the changes since %s, but the oldest file, %s, begins at %s",
-		wanted.Format(time.RFC3339), files[0], created.Format(time.RFC3339))
+		wanted.Format(time.RFC3339), files[0].File, created.Format(time.RFC3339))
 }
 
 // atConfiguredTime also accepts a time before the binlog began, as long as its very first file is still there.
 func (s *Server) atConfiguredTime(ctx context.Context, wanted time.Time) (change.Boundary, error) {
 	at, err := s.atTime(ctx, wanted)
 	if errors.Is(err, ErrPurged) {
-		if files, _ := s.files(ctx); len(files) > 0 && strings.HasSuffix(files[0], ".000001") {
-			return s.atTimeIn(ctx, files[0], wanted)
+		if files, listErr := s.files(ctx); listErr == nil && strings.HasSuffix(files[0].File, ".000001") {
+			return s.atTimeIn(ctx, files[0].File, wanted)
 		}
 	}
 	return at, err

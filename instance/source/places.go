@@ -17,7 +17,7 @@ func (s *Server) Earliest(ctx context.Context) (change.Checkpoint, error) {
 	if err != nil {
 		return change.Checkpoint{}, err
 	}
-	return s.First(ctx, Start{File: files[0]})
+	return s.First(ctx, Start{File: files[0].File})
 }
 
 // NotAfter reports whether a checkpoint of this server is known not to come after a cursor.

@@ -169,30 +169,27 @@ func (s *Selector) WithTimeLimit(query string, milliseconds int) string {
 	return strings.Replace(query, "SELECT", fmt.Sprintf("SELECT /*+ MAX_EXECUTION_TIME(%d) */", milliseconds), 1)
 }
 
-const (
-	mariaTimeLimit, mySQLTimeLimit = 1969, 3024
-	mariaKilled                    = 1927
-)
-
-// IsTimeLimit reports whether a query was stopped for taking too long. Older servers say only that its sort was.
-func IsTimeLimit(err error) bool {
-	return slices.Contains([]uint16{mariaTimeLimit, mySQLTimeLimit, mysql.ER_FILSORT_ABORT}, errorCode(err))
-}
-
-// IsRefusal reports whether the server has rejected a query in a way that asking again will not cure.
-func IsRefusal(err error) bool {
-	return !IsTimeLimit(err) && !slices.Contains([]uint16{
-		0, mariaKilled, mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_LOCK_DEADLOCK, mysql.ER_QUERY_INTERRUPTED,
-		mysql.ER_SERVER_SHUTDOWN, mysql.ER_CON_COUNT_ERROR, mysql.ER_TOO_MANY_USER_CONNECTIONS, mysql.ER_USER_LIMIT_REACHED,
-		mysql.ER_TABLE_DEF_CHANGED, mysql.ER_ACCESS_DENIED_ERROR, mysql.ER_HOST_IS_BLOCKED, mysql.ER_CANT_CREATE_THREAD,
-		mysql.ER_OUT_OF_RESOURCES, mysql.ER_NET_READ_INTERRUPTED, mysql.ER_NET_WRITE_INTERRUPTED,
-	}, errorCode(err))
-}
-
 // End returns the end of the binlog.
 func (s *Selector) End() (change.Position, error) { return s.conn.end() }
 
 // Sees returns a place at or after at that SELECT can see all before, or zero if it cannot yet see all before at.
 func (s *Selector) Sees(ctx context.Context, at change.Position) (change.Position, error) {
 	return s.server.visible(ctx, s.conn, at)
+}
+
+// IsCatchingUp reports whether the server is a running replica that has yet to apply some of a GTID set.
+// MariaDB gives no binlog at all in that case.
+func (s *Selector) IsCatchingUp(set string) (bool, error) {
+	if set == "" || s.server.mariaDB {
+		return false, nil
+	}
+	executed, err := s.conn.executed()
+	if err != nil || s.server.Contains(executed, set) {
+		return false, err
+	}
+	row, err := s.conn.row("SELECT COUNT(*) FROM performance_schema.replication_applier_status WHERE service_state = 'ON'")
+	if IsRefusal(err) { // the account may not ask, and a promoted server would be waited for in vain
+		return false, nil
+	}
+	return err == nil && row[0] != "0", err
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -257,18 +258,21 @@ func (c *conn) end() (end change.Position, err error) {
 	if err != nil {
 		return end, err
 	}
-	end.File = row[0]
-	_, err = fmt.Sscan(row[1], &end.Offset)
-	return end, err
+	return positionIn(row)
 }
 
-// files lists the binlog's files, oldest first.
-func (s *Server) files(ctx context.Context) ([]string, error) {
-	return withConn(ctx, s, func(c *conn) (names []string, err error) {
-		rows, err := c.rows("SHOW BINARY LOGS")
-		for _, row := range rows {
-			names = append(names, row[0])
-		}
-		return names, err
-	})
+// files gives the end of each of the binlog's files, oldest first. There is at least one.
+func (s *Server) files(ctx context.Context) ([]change.Position, error) {
+	rows, err := withConn(ctx, s, func(c *conn) ([][]string, error) { return c.rows("SHOW BINARY LOGS") })
+	ends := make([]change.Position, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		ends[i], err = positionIn(rows[i])
+	}
+	return ends, err
+}
+
+// positionIn reads a row that begins with a file and its size.
+func positionIn(row []string) (change.Position, error) {
+	offset, err := strconv.ParseInt(row[1], 10, 64)
+	return change.Position{File: row[0], Offset: offset}, err
 }

@@ -5,11 +5,13 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/canal-server/canal-server/test/mysqld"
+	"github.com/canal-server/canal-server/test/relay"
 	"github.com/canal-server/canal-server/test/rig"
 )
 
@@ -178,4 +180,54 @@ func TestResetBinlogIsNotTakenForTheOldOne(t *testing.T) {
 	must(t, server.Start())
 	awaitLog(t, server, "example.*halted: .*the binlog has been reset")
 	awaitLog(t, server, "gtid.*halted: .*the binlog has been reset")
+}
+
+func rewindAsAdvised(t *testing.T, server *rig.Server) {
+	t.Helper()
+	runs(t, server, true, "y\n", "Done", "rewind", "example", "--to", regexp.MustCompile(`--to (\S+:4)`).FindStringSubmatch(server.Log())[1])
+}
+
+func TestABinlogThatLostItsEndIsNotFollowedByGTID(t *testing.T) {
+	t.Parallel()
+	onServers(t, "", func(t *testing.T, version mysqld.Version) {
+		db := mysqld.ForTest(t, mysqld.Options{Version: version, Flags: mysqld.ReplicaFlags(version, 1, true)})
+		must(t, db.Exec(createShop))
+		server := rig.ForTest(t, rig.Example(db, byGTID))
+		client := subscribe(t, server, "")
+		file, synced, err := db.BinlogEnd()
+		must(t, err)
+		insert(t, db, "t", 1)
+		expect(t, client, inserted("t", 1)...)
+		expectNothing(t, client)
+		must(t, server.Stop())
+		db.Kill()
+		must(t, os.Truncate(filepath.Join(db.DataDir(), file), int64(synced)))
+		must(t, db.Restart())
+		insert(t, db, "t", 2, 3) // the first of which may get the lost GTID
+
+		must(t, server.Start())
+		awaitLog(t, server, "halted: .*the source has lost transactions.* --to mysql-bin")
+		rewindAsAdvised(t, server)
+		expect(t, subscribe(t, server, ""), inserted("t", 2, 3)...)
+	})
+}
+
+func TestARenamedBinlogHaltsAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	options := mysqld.Options{DataDir: filepath.Join(t.TempDir(), "data"), Flags: []string{"--log-bin-index=logs.index"}}
+	db := mysqld.ForTest(t, options)
+	must(t, db.Exec(createShop))
+	link := relay.ForTest(t, db.Addr)
+	server := rig.ForTest(t, reading(link.Addr))
+	client := subscribe(t, server, "")
+	must(t, db.Stop())
+	options.Flags = append(options.Flags, "--log-bin=bin")
+	db = mysqld.ForTest(t, options)
+	insert(t, db, "t", 1)
+	link.Repoint(db.Addr)
+
+	awaitLog(t, server, "halted: .*log_bin has been changed")
+	expectNothing(t, client)
+	rewindAsAdvised(t, server)
+	expect(t, subscribe(t, server, ""), inserted("t", 1)...)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/canal-server/canal-server/test/mysqld"
+	"github.com/canal-server/canal-server/test/relay"
 	"github.com/canal-server/canal-server/test/rig"
 )
 
@@ -409,4 +410,49 @@ func semiSyncDatabase(t *testing.T, version mysqld.Version, gtid bool) (*mysqld.
 		flags = append(flags, "--gtid-mode=OFF")
 	}
 	return mysqld.ForTest(t, mysqld.Options{Version: version, Flags: flags}), "SET GLOBAL rpl_semi_sync_" + role + "_enabled = "
+}
+
+func TestAKeylessRowNeverArrivesAfterItsDelete(t *testing.T) {
+	s := newSnapshotted(t, numbered("a", "id INT, pad VARCHAR(6000) CHARSET ascii", 30)+"UPDATE a SET pad = REPEAT('x', 6000); CREATE TABLE b (id INT)")
+	s.request("d.a", "--rate", "12")
+	got := s.atLeast(1)
+	must(t, s.db.Exec("INSERT INTO d.b VALUES (1)"))
+	for !slices.Contains(got, "INSERT d.b id=1") {
+		got = append(got, s.atLeast(1)...)
+	}
+	if len(got) > 25 {
+		t.Fatal("a change to another table has waited for the copy")
+	}
+	must(t, s.db.Exec("DELETE FROM d.a WHERE id = 30"))
+	got = append(got, s.atLeast(32-len(got))...)
+	for i := range got {
+		got[i], _, _ = strings.Cut(got[i], " pad=")
+	}
+	sameRows(t, got[30:], "INSERT d.a id=30", "DELETE d.a id=30")
+	sameRows(t, s.rest())
+}
+
+func TestSnapshotWaitsForAReplicaThatLacksDeliveredChanges(t *testing.T) {
+	t.Parallel()
+	onServers(t, "mysql", func(t *testing.T, version mysqld.Version) {
+		primary, replica := replicated(t, version, true)
+		fetching := " REPLICA IO_THREAD"
+		if version == mysqld.MySQL57 {
+			fetching = " SLAVE IO_THREAD"
+		}
+		must(t, primary.Exec("CREATE TABLE shop.a (id INT PRIMARY KEY, v INT); INSERT INTO shop.a VALUES (1, 0)"))
+		link := relay.ForTest(t, primary.Addr)
+		server := rig.ForTest(t, reading(link.Addr, byGTID))
+		s := &snapshotted{server, t, primary, subscribe(t, server, "")}
+		must(t, replica.CatchUp(primary))
+		must(t, replica.Exec("STOP"+fetching))
+		must(t, primary.Exec("UPDATE shop.a SET v = 1"))
+		sameRows(t, s.atLeast(1), "UPDATE shop.a id=1 v=0 -> id=1 v=1")
+
+		link.Repoint(replica.Addr)
+		s.request("shop.a")
+		awaitLog(t, server, "the snapshot waits until the source")
+		must(t, replica.Exec("START"+fetching))
+		sameRows(t, s.rest(), "INSERT shop.a id=1 v=1")
+	})
 }
