@@ -16,6 +16,15 @@ const (
 	stopTimeout  = 60 * time.Second
 )
 
+// Run waits for cmd and returns all that it printed, which an error quotes too.
+func Run(cmd *exec.Cmd) (string, error) {
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("%.300s: %w\n%s", cmd, err, output)
+	}
+	return string(output), err
+}
+
 // Process is a started program.
 type Process struct {
 	cmd    *exec.Cmd

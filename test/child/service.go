@@ -1,33 +1,55 @@
 package child
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strings"
 	"testing"
 )
 
-// Service is a program that tests stop, kill and start again. Its zero value is stopped.
+// Service is a program that tests stop, kill and start again, with a scratch directory that holds its log.
 type Service struct {
+	scratch string
 	process *Process
 }
 
-// Spawn starts cmd, as Start does.
-func (s *Service) Spawn(cmd *exec.Cmd, logPath string) (err error) {
-	s.process, err = Start(cmd, logPath)
-	return err
+// NewService makes the directory, which lasts until Close, and starts nothing.
+func NewService(name string) (Service, error) {
+	scratch, err := os.MkdirTemp("", name+"-")
+	return Service{scratch: scratch}, err
+}
+
+// Path names a file in the scratch directory, or with "" the directory itself.
+func (s *Service) Path(name string) string { return filepath.Join(s.scratch, name) }
+
+// WriteLines creates or replaces a file in the scratch directory.
+func (s *Service) WriteLines(name string, lines ...string) error {
+	if err := os.MkdirAll(filepath.Dir(s.Path(name)), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(s.Path(name), []byte(strings.Join(lines, "\n")+"\n"), 0o600)
+}
+
+const logName = "output.log"
+
+// Log is all that the program has printed, across restarts.
+func (s *Service) Log() string {
+	log, _ := os.ReadFile(s.Path(logName)) // absent before the first start
+	return string(log)
 }
 
 // Launch starts cmd and waits until it is ready. Failing that, it kills it and quotes its log.
-func (s *Service) Launch(cmd *exec.Cmd, logPath string, ready func() error) error {
-	if err := s.Spawn(cmd, logPath); err != nil {
+func (s *Service) Launch(cmd *exec.Cmd, ready func() error) (err error) {
+	if s.process, err = Start(cmd, s.Path(logName)); err != nil {
 		return err
 	}
 	if err := s.Await(ready); err != nil {
-		s.Kill()
-		log, _ := os.ReadFile(logPath) // only to explain
-		return fmt.Errorf("%w\n%s", err, log)
+		s.process.Kill() // Stop can still tell how it ended
+		return fmt.Errorf("%w\n%s", err, s.Log())
 	}
 	return nil
 }
@@ -52,6 +74,25 @@ func (s *Service) Kill() {
 	if s.process != nil {
 		s.process.Kill()
 		s.process = nil
+	}
+}
+
+// Close kills the program and removes the scratch directory.
+func (s *Service) Close() error {
+	s.Kill()
+	return os.RemoveAll(s.scratch)
+}
+
+// ErrUnavailable means that this machine lacks a program and cannot fetch it.
+var ErrUnavailable = errors.New("not available here")
+
+// Require skips the test if err is ErrUnavailable, and fails it for any other.
+func Require(tb testing.TB, err error) {
+	tb.Helper()
+	if errors.Is(err, ErrUnavailable) {
+		tb.Skip(err)
+	} else if err != nil {
+		tb.Fatal(err)
 	}
 }
 

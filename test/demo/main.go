@@ -103,7 +103,7 @@ func showClient(db *mysqld.Server) error {
 		defer client.Close()
 		fmt.Printf("Database %s -> canal-server %s -> a client subscribed to shop\\..*\n", db.Addr, server.Addr)
 		return play(db, orders, func() error {
-			entries, err := client.Collect(func(entries []rig.Entry) bool { return slices.ContainsFunc(entries, endsStatement) })
+			entries, err := client.Collect(func(entries []rig.Entry) bool { return slices.ContainsFunc(entries, rig.Entry.EndsTransaction) })
 			for _, entry := range entries {
 				printChange(entry)
 			}
@@ -111,8 +111,6 @@ func showClient(db *mysqld.Server) error {
 		})
 	})
 }
-
-func endsStatement(e rig.Entry) bool { return e.End != nil || e.Change.GetIsDdl() }
 
 func printChange(e rig.Entry) {
 	prefix := fmt.Sprintf("  %s:%-5d %-6s %s ", e.Header.GetLogfileName(), e.Header.GetLogfileOffset(), e.Header.GetEventType(), e.Table())

@@ -16,7 +16,7 @@ import (
 )
 
 func startAt(p position) []string {
-	return []string{"canal.instance.master.journal.name=" + p.file, fmt.Sprint("canal.instance.master.position=", p.offset)}
+	return rig.StartAt(p.file, uint32(p.offset))
 }
 
 func metaPath(server *rig.Server) string { return filepath.Join(server.ConfDir, "example", "meta.dat") }

@@ -67,12 +67,9 @@ func keepSpare(s spare) {
 	}
 }
 
-// gtidDatabase is database with GTIDs on, as MariaDB's always are.
+// gtidDatabase is database with GTIDs on.
 func gtidDatabase(t *testing.T) *mysqld.Server {
-	if mysqld.Default() == mysqld.MariaDB {
-		return database(t, mysqld.Options{})
-	}
-	return database(t, mysqld.Options{Flags: []string{"--gtid-mode=ON", "--enforce-gtid-consistency=ON"}})
+	return database(t, mysqld.Options{Flags: mysqld.GTIDFlags(mysqld.Default())})
 }
 
 const createShop = "CREATE DATABASE shop; CREATE TABLE shop.t (id INT PRIMARY KEY); CREATE TABLE shop.u (id INT PRIMARY KEY)"

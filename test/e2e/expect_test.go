@@ -38,15 +38,13 @@ func changes(entries []rig.Entry) []string {
 func drain(t *testing.T, client *rig.Client, n int) []string {
 	t.Helper()
 	entries, err := client.Collect(func(entries []rig.Entry) bool {
-		return len(changes(entries)) >= n && (n == 0 || endsTransaction(entries[len(entries)-1]))
+		return len(changes(entries)) >= n && (n == 0 || entries[len(entries)-1].EndsTransaction())
 	})
 	if err != nil {
 		t.Fatalf("waiting for %d changes: %v; got:\n%s", n, err, strings.Join(rig.Lines(entries...), "\n"))
 	}
 	return changes(entries)
 }
-
-func endsTransaction(e rig.Entry) bool { return e.End != nil || e.Change.GetIsDdl() }
 
 // expect checks the next changes, such as "INSERT shop.t id=1 name=x", and acks them.
 func expect(t *testing.T, client *rig.Client, want ...string) {

@@ -182,6 +182,7 @@ func peakMemory(t *testing.T, server *rig.Server) int {
 	if os.IsNotExist(err) {
 		t.Skip("only Linux tells a process's peak memory")
 	}
+	must(t, err)
 	kib, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
 	must(t, err)
 	t.Logf("peak memory: %d MiB", kib>>10)

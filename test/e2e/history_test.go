@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -93,8 +92,7 @@ func TestWithoutHistoryColumnsAreProvedOrAskedFor(t *testing.T) {
 			must(t, server.AwaitLog(definitionWanted))
 			expectNothing(t, subscribe(t, server, ""))
 			path := definitionWanted.FindStringSubmatch(server.Log())[2]
-			must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-			must(t, os.WriteFile(path, []byte(createT+";\r\n"), 0o600))
+			placeFile(t, path, createT+";\r\n")
 			must(t, server.Restart())
 		}
 		expect(t, subscribe(t, server, ""), d.want...)

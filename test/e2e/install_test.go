@@ -28,12 +28,6 @@ func runBinary(t *testing.T, args ...string) (string, error) {
 	return string(output), err
 }
 
-func placeFile(t *testing.T, path, content string) {
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte(content), 0o755))
-}
-
-// filesUnder lists the files in a directory and in its subdirectories.
 func filesUnder(t *testing.T, dir string) string {
 	var names []string
 	must(t, filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -31,3 +32,10 @@ func readFile(t *testing.T, path string) string {
 	must(t, err)
 	return string(content)
 }
+
+func placeFile(t *testing.T, path, content string) {
+	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(t, os.WriteFile(path, []byte(content), 0o755))
+}
+
+// filesUnder lists the files in a directory and in its subdirectories.

@@ -90,9 +90,10 @@ func busyServer(t *testing.T) *rig.Server {
 func TestMetricsHaveCanalsShapes(t *testing.T) {
 	t.Parallel()
 	recorded, err := os.ReadFile(canalsMetrics)
-	if err != nil {
+	if os.IsNotExist(err) {
 		t.Skipf("there is no recording of Canal's metrics: %v", err)
 	}
+	must(t, err)
 	want, got := metricsPage{t, string(recorded)}.shapes(), scrape(t, busyServer(t)).shapes()
 	maps.DeleteFunc(want, func(name, _ string) bool { return strings.HasPrefix(name, "jvm_") })
 	maps.DeleteFunc(got, func(name, _ string) bool { return want[name] == "" && !strings.HasPrefix(name, "canal_instance") })

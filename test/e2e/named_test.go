@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -35,7 +33,7 @@ func awaitOneDump(t *testing.T, db *mysqld.Server) {
 }
 
 func writeSubscription(t *testing.T, server *rig.Server, name string, settings ...string) {
-	must(t, os.WriteFile(filepath.Join(server.ConfDir, "example", "instance@"+name+".properties"), []byte(strings.Join(settings, "\n")), 0o600))
+	must(t, server.WriteLines("conf/example/instance@"+name+".properties", settings...))
 }
 
 func TestNamedSubscriptionsAreIndependent(t *testing.T) {

@@ -103,15 +103,13 @@ func (p *polled) expect(want ...string) {
 
 func (p *polled) awaitNotice(text string) {
 	p.Helper()
-	must(p.T, p.server.AwaitLog(regexp.MustCompile(text)))
+	awaitLog(p.T, p.server, text)
 	p.run(true, text, "status", "--json")
 }
 
 func (p *polled) run(succeeds bool, says string, args ...string) {
 	p.Helper()
-	if out, err := p.server.Run("", args...); (err == nil) != succeeds || !regexp.MustCompile(says).MatchString(out) {
-		p.Fatalf("%v gave %v, and should say %q:\n%s", args, err, says, out)
-	}
+	runs(p.T, p.server, succeeds, "", "(?-s)"+says, args...)
 }
 
 func pollsTablesViewsAndQueries(p *polled) {

@@ -404,8 +404,8 @@ func semiSyncDatabase(t *testing.T, version mysqld.Version, gtid bool) (*mysqld.
 		must(t, err)
 		flags = append(flags, "--plugin-dir="+filepath.Join(base[0][0], "lib", "plugin"))
 	}
-	if version != mysqld.MariaDB && gtid {
-		flags = append(flags, "--gtid-mode=ON", "--enforce-gtid-consistency=ON")
+	if gtid {
+		flags = append(flags, mysqld.GTIDFlags(version)...)
 	} else if version != mysqld.MariaDB { // the newest have them on by default
 		flags = append(flags, "--gtid-mode=OFF")
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/canal-server/canal-server/test/relay"
 	"github.com/canal-server/canal-server/test/rig"
 	"github.com/canal-server/canal-server/test/topics"
+	"github.com/canal-server/canal-server/test/verify"
 	"github.com/canal-server/canal-server/test/zookeeperd"
 )
 
@@ -71,9 +72,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 
 func (w *world) must(err error) {
 	w.Helper()
-	if err != nil {
-		w.Fatal(err)
-	}
+	verify.NoError(w, err)
 }
 
 func (w *world) link(to, addr string) string {
@@ -140,7 +139,7 @@ func (w *world) startServers() {
 			w.must(server.Close())
 		})
 		family := destinationName(group, "tcp", sharedPlace[group])
-		w.must(os.WriteFile(filepath.Join(server.ConfDir, family, "instance@kafka.properties"), []byte("canal.serverMode=kafka"), 0o600))
+		w.must(server.WriteLines("conf/"+family+"/instance@kafka.properties", "canal.serverMode=kafka"))
 		w.must(server.Start())
 		w.must(server.AwaitLog(regexp.MustCompile("running now")))
 		w.servers = append(w.servers, server)

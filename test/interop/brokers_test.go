@@ -23,8 +23,7 @@ import (
 func publish(t *testing.T, db *mysqld.Server, settings ...[]string) *rig.Server {
 	file, offset, err := db.BinlogEnd()
 	must(t, err)
-	server := rig.ForTest(t, rig.Example(db, append(slices.Concat(settings...), "canal.instance.filter.query.dml=true",
-		"canal.instance.master.journal.name="+file, fmt.Sprint("canal.instance.master.position=", offset))...))
+	server := rig.ForTest(t, rig.Example(db, append(slices.Concat(append(settings, rig.StartAt(file, offset))...), "canal.instance.filter.query.dml=true")...))
 	t.Cleanup(func() {
 		if log := server.Log(); strings.Contains(log, "hunter") || strings.Contains(log, "level=warning") || strings.Contains(log, "level=info") {
 			t.Errorf("the log has a secret, or a library's line:\n%s", log)

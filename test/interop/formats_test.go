@@ -97,7 +97,7 @@ var connectors = map[string]string{
 func (p pipeline) testDebezium(t *testing.T) {
 	const release = ":3.4.1.Final"
 	command := javaCommand(t, "Debezium.java", "io.debezium:debezium-embedded"+release, "io.debezium:debezium-connector-mysql"+release)
-	p.db = mysqld.ForTest(t, mysqld.Options{Version: mysqld.MySQL80, Flags: []string{"--gtid-mode=ON", "--enforce-gtid-consistency=ON"}})
+	p.db = mysqld.ForTest(t, mysqld.Options{Version: mysqld.MySQL80, Flags: mysqld.GTIDFlags(mysqld.MySQL80)})
 	create, fill := everyType(t)
 	must(t, p.db.Exec("CREATE DATABASE shop CHARACTER SET utf8mb4; USE shop;"+create+otherTables))
 	host, port, err := net.SplitHostPort(p.db.Addr)

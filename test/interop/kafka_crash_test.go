@@ -35,9 +35,8 @@ func TestKafkaCrashes(t *testing.T) {
 	var options rig.Options
 	audits := map[string]*audit{}
 	for name, setting := range map[string]string{"at_least_once": "", "event_ids": "canal.mq.eventId=true", "exactly_once": "canal.mq.exactlyOnce=true"} {
-		options.Destinations = append(options.Destinations, p.destination(name, setting,
-			"canal.instance.filter.regex=shop.counters", "canal.mq.partitionHash=.*:$pk$", "canal.mq.partitionsNum=4",
-			"canal.instance.master.journal.name="+file, fmt.Sprint("canal.instance.master.position=", offset)))
+		options.Destinations = append(options.Destinations, p.destination(name, append(rig.StartAt(file, offset), setting,
+			"canal.instance.filter.regex=shop.counters", "canal.mq.partitionHash=.*:$pk$", "canal.mq.partitionsNum=4")...))
 		audits[name] = &audit{t: t, name: name, reader: p.read(t, name), ids: map[[2]int]string{}}
 	}
 	server, exact := rig.ForTest(t, options), audits["exactly_once"]

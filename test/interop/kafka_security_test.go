@@ -42,13 +42,6 @@ func (p pipeline) testLogins(t *testing.T, logins []login) {
 	}
 }
 
-func run(t *testing.T, program string, args ...string) {
-	t.Helper()
-	if output, err := exec.CommandContext(t.Context(), program, args...).CombinedOutput(); err != nil {
-		t.Fatalf("%s: %v\n%s", program, err, output)
-	}
-}
-
 func TestKafkaTLSAndPasswords(t *testing.T) {
 	const password = certs.Password
 	ca := certs.Issue(t, "ca", nil)

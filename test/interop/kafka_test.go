@@ -3,7 +3,6 @@
 package interop
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -66,7 +65,7 @@ func (p pipeline) feed(t *testing.T, settings ...string) *feed {
 	must(t, p.db.Exec("CREATE TABLE shop."+name+" (id INT PRIMARY KEY, note TEXT)"))
 	file, offset, err := p.db.BinlogEnd()
 	must(t, err)
-	settings = append(settings, "canal.instance.master.journal.name="+file, fmt.Sprint("canal.instance.master.position=", offset))
+	settings = append(settings, rig.StartAt(file, offset)...)
 	server := rig.ForTest(t, rig.Options{Destinations: []rig.Destination{p.destination(name, settings...)}})
 	return &feed{p, t, name, server, p.read(t, name)}
 }
@@ -89,11 +88,7 @@ func (f *feed) expect(want ...string) {
 	must(f.t, f.reader.Until(func(records []*kgo.Record) bool {
 		got = nil
 		for _, record := range records {
-			var message struct{ Data []struct{ ID string } }
-			must(f.t, json.Unmarshal(record.Value, &message))
-			for _, row := range message.Data {
-				got = append(got, row.ID)
-			}
+			got = append(got, rowIDs(f.t, record.Value)...)
 		}
 		return slices.Contains(got, want[len(want)-1])
 	}))

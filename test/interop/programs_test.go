@@ -25,7 +25,7 @@ var javaVersions = []string{"1.0.23", "1.1.8"}
 // javaCommand runs a source file of java/ on Maven artifacts.
 func javaCommand(t *testing.T, source string, artifacts ...string) []string {
 	classPath, err := maven.ClassPath(t.Context(), artifacts...)
-	maven.Require(t, err)
+	child.Require(t, err)
 	return []string{"java", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dfile.encoding=UTF-8", "-cp", classPath, filepath.Join("java", source)}
 }
 
@@ -41,9 +41,7 @@ func goCommand(t *testing.T) []string {
 	if output, err := exec.CommandContext(t.Context(), "go", "-C", dir, "mod", "download", "github.com/withlin/canal-go").CombinedOutput(); err != nil {
 		t.Skipf("the go tool cannot fetch canal-go here:\n%s", output)
 	}
-	if output, err := exec.CommandContext(t.Context(), "go", "-C", dir, "build", "-mod=mod", "-o", "goclient").CombinedOutput(); err != nil {
-		t.Fatalf("go build: %v\n%s", err, output)
-	}
+	run(t, "go", "-C", dir, "build", "-mod=mod", "-o", "goclient")
 	return []string{filepath.Join(dir, "goclient")}
 }
 
@@ -100,3 +98,9 @@ func (p *program) expect(want ...string) {
 }
 
 var must, eventually = verify.NoError, verify.Eventually(time.Minute)
+
+func run(t *testing.T, program string, args ...string) {
+	t.Helper()
+	_, err := child.Run(exec.CommandContext(t.Context(), program, args...))
+	must(t, err)
+}

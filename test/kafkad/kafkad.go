@@ -6,9 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -24,6 +22,8 @@ import (
 // Version is that of Kafka.
 const Version = "4.1.0"
 
+const properties = "server.properties"
+
 // Options describes a broker. The zero value creates topics of one partition by itself.
 type Options struct {
 	Settings []string // lines of server.properties, added last, so they override ours
@@ -38,12 +38,11 @@ type Broker struct {
 	Addr  string            // of the plain listener
 	Addrs map[string]string // by protocol
 
-	java    []string
-	scratch string
+	java []string
 }
 
 // Start returns a broker that accepts requests. ctx bounds only its installation;
-// the broker runs until Close. The error may be maven.ErrUnavailable.
+// the broker runs until Close. The error may be child.ErrUnavailable.
 func Start(ctx context.Context, opts Options) (*Broker, error) {
 	classPath, err := maven.ClassPath(ctx, "org.apache.kafka:kafka_2.13:"+Version, "org.slf4j:slf4j-simple:1.7.36")
 	if err != nil {
@@ -52,7 +51,7 @@ func Start(ctx context.Context, opts Options) (*Broker, error) {
 	b := &Broker{java: slices.Concat([]string{
 		"-cp", classPath, "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
 	}, opts.JavaFlags)}
-	if b.scratch, err = os.MkdirTemp("", "kafkad-"); err != nil {
+	if b.Service, err = child.NewService("kafkad"); err != nil {
 		return nil, err
 	}
 	if err = b.configure(opts); err == nil {
@@ -71,11 +70,11 @@ func Start(ctx context.Context, opts Options) (*Broker, error) {
 func ForTest(tb testing.TB, opts Options) *Broker {
 	tb.Helper()
 	b, err := Start(tb.Context(), opts)
-	maven.Require(tb, err)
+	child.Require(tb, err)
 	child.CloseAfter(tb, b)
 	tb.Cleanup(func() {
 		if tb.Failed() {
-			tb.Logf("broker log:\n%.5000s", b.log())
+			tb.Logf("broker log:\n%.5000s", b.Log())
 		}
 	})
 	return b
@@ -94,24 +93,15 @@ func (b *Broker) configure(opts Options) error {
 		listeners = append(listeners, name+"://"+b.Addrs[name])
 	}
 	b.Addr = b.Addrs["PLAINTEXT"]
-	return os.WriteFile(b.properties(), []byte(strings.Join(append([]string{
+	return b.WriteLines(properties, append([]string{
 		"node.id=1", "process.roles=broker,controller", "controller.listener.names=CONTROLLER", "controller.quorum.voters=1@" + b.Addrs["CONTROLLER"],
-		"listeners=" + strings.Join(listeners, ","), "log.dirs=" + filepath.Join(b.scratch, "data"), "log.cleaner.dedupe.buffer.size=4194304",
+		"listeners=" + strings.Join(listeners, ","), "log.dirs=" + b.Path("data"), "log.cleaner.dedupe.buffer.size=4194304",
 		"listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT,SASL_SSL:SASL_SSL",
 		"offsets.topic.replication.factor=1", "offsets.topic.num.partitions=1",
 		"transaction.state.log.replication.factor=1", "transaction.state.log.min.isr=1", "transaction.state.log.num.partitions=1",
 		// After a crash the broker cannot join until its old session has expired.
 		"broker.heartbeat.interval.ms=200", "broker.session.timeout.ms=2000",
-	}, opts.Settings...), "\n")), 0o600)
-}
-
-func (b *Broker) properties() string { return filepath.Join(b.scratch, "server.properties") }
-
-func (b *Broker) logPath() string { return filepath.Join(b.scratch, "log") }
-
-func (b *Broker) log() []byte {
-	log, _ := os.ReadFile(b.logPath()) // absent before the first start
-	return log
+	}, opts.Settings...)...)
 }
 
 func (b *Broker) command(args ...string) *exec.Cmd {
@@ -120,17 +110,14 @@ func (b *Broker) command(args ...string) *exec.Cmd {
 
 func (b *Broker) format() error {
 	const anyClusterID = "Y2FuYWwtc2VydmVyLXRlcw"
-	output, err := b.command("kafka.tools.StorageTool", "format", "--cluster-id", anyClusterID, "--config", b.properties()).CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("format Kafka's storage: %w\n%s", err, output)
-	}
-	return nil
+	_, err := child.Run(b.command("kafka.tools.StorageTool", "format", "--cluster-id", anyClusterID, "--config", b.Path(properties)))
+	return err
 }
 
 // Restart starts the broker again with the same data and ports, killing it first if it runs.
 func (b *Broker) Restart() error {
 	b.Kill()
-	return b.Launch(b.command("kafka.Kafka", b.properties()), b.logPath(), b.ready)
+	return b.Launch(b.command("kafka.Kafka", b.Path(properties)), b.ready)
 }
 
 func (b *Broker) ready() error {
@@ -146,10 +133,4 @@ func (b *Broker) ready() error {
 		err = errors.New("the broker has not joined its cluster")
 	}
 	return err
-}
-
-// Close kills the broker and removes its scratch directory.
-func (b *Broker) Close() error {
-	b.Kill()
-	return os.RemoveAll(b.scratch)
 }

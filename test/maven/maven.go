@@ -11,19 +11,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"testing"
 
 	"github.com/canal-server/canal-server/test/cache"
+	"github.com/canal-server/canal-server/test/child"
 )
-
-// ErrUnavailable means that this machine lacks Java or Maven, or cannot fetch an artifact.
-var ErrUnavailable = errors.New("not available here")
 
 // ClassPath holds artifacts, each written as group:name:version, and all that they depend on.
 func ClassPath(ctx context.Context, artifacts ...string) (string, error) {
 	for _, tool := range []string{"mvn", "javac"} {
 		if _, err := exec.LookPath(tool); err != nil {
-			return "", fmt.Errorf("a JDK and Maven are %w: %w", ErrUnavailable, err)
+			return "", fmt.Errorf("a JDK and Maven are %w: %w", child.ErrUnavailable, err)
 		}
 	}
 	pom := project(artifacts)
@@ -39,7 +36,7 @@ func ClassPath(ctx context.Context, artifacts ...string) (string, error) {
 		output, err := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "--file", dir, "-Dmdep.outputFile="+listing,
 			"org.apache.maven.plugins:maven-dependency-plugin:3.6.1:build-classpath").CombinedOutput()
 		if err != nil && strings.Contains(string(output), "ResolutionException") {
-			err = ErrUnavailable
+			err = child.ErrUnavailable
 		}
 		if err != nil {
 			return fmt.Errorf("fetch %s with Maven: %w\n%s", artifacts, err, output)
@@ -60,14 +57,4 @@ func project(artifacts []string) []byte {
 		pom = fmt.Appendf(pom, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version></dependency>\n", part[0], part[1], part[2])
 	}
 	return append(pom, "</dependencies></project>\n"...)
-}
-
-// Require skips the test if err is ErrUnavailable, and fails it for any other.
-func Require(tb testing.TB, err error) {
-	tb.Helper()
-	if errors.Is(err, ErrUnavailable) {
-		tb.Skip(err)
-	} else if err != nil {
-		tb.Fatal(err)
-	}
 }

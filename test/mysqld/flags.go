@@ -11,7 +11,7 @@ import (
 
 // locationFlags come first: the server accepts --no-defaults nowhere else.
 func (s *Server) locationFlags() []string {
-	flags := []string{"--no-defaults", "--basedir=" + s.programs.baseDir(), "--datadir=" + s.dataDir, "--tmpdir=" + s.scratch}
+	flags := []string{"--no-defaults", "--basedir=" + s.programs.baseDir(), "--datadir=" + s.dataDir, "--tmpdir=" + s.Path("")}
 	// conda-forge's 5.7 does not find its own messages, and then says only "Unknown error".
 	if messages := filepath.Join(s.programs.baseDir(), "share", "mysql"); cache.Exists(filepath.Join(messages, "english")) {
 		flags = append(flags, "--lc-messages-dir="+messages)
@@ -38,7 +38,7 @@ func (in installation) storageFlags() []string {
 func (s *Server) allFlags() []string {
 	return slices.Concat(s.locationFlags(), s.programs.storageFlags(), []string{
 		"--bind-address=127.0.0.1", "--port=" + strconv.Itoa(s.port), "--socket=" + s.socket(),
-		"--pid-file=" + filepath.Join(s.scratch, "pid"), "--secure-file-priv=" + s.scratch,
+		"--pid-file=" + s.Path("pid"), "--secure-file-priv=" + s.Path(""),
 		"--server-id=1", "--log-bin=mysql-bin", "--binlog-format=ROW", "--sync-binlog=0",
 		"--default-time-zone=+00:00", "--max-allowed-packet=1G",
 	}, s.flags)

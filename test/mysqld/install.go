@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/canal-server/canal-server/test/cache"
+	"github.com/canal-server/canal-server/test/child"
 )
 
 var condaPackages = map[Version]string{
@@ -67,20 +68,18 @@ func fetchFromConda(ctx context.Context, version Version, dir string) error {
 			"or install micromamba (https://mamba.readthedocs.io) and they will fetch it", version)
 	}
 	fmt.Fprintf(os.Stderr, "Installing %s from conda-forge into %s\n", condaPackages[version], dir)
-	_, err := run(exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", dir,
+	_, err := child.Run(exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", dir,
 		"--override-channels", "--channel", "conda-forge", condaPackages[version]))
 	return err
 }
 
-// fetchFromDebian unpacks MariaDB, and the libraries this machine lacks, into
-// dir. Unlike installing it, that needs no root and starts no service.
+// fetchFromDebian unpacks MariaDB, and the libraries this machine lacks, into dir.
 func fetchFromDebian(ctx context.Context, dir string) error {
 	if !available("apt-get") {
 		return errors.New("the tests need a MariaDB server: put mariadbd on PATH")
 	}
-	fmt.Fprintf(os.Stderr, "Unpacking Debian's MariaDB into %s\n", dir)
 	packages := []string{"mariadb-server-core", "mariadb-client-core"}
-	plan, err := run(exec.CommandContext(ctx, "apt-get",
+	plan, err := child.Run(exec.CommandContext(ctx, "apt-get",
 		append([]string{"install", "--simulate", "--no-install-recommends"}, packages...)...))
 	if err != nil {
 		return fmt.Errorf("%w\nrun apt-get update, or put mariadbd on PATH", err)
@@ -90,29 +89,5 @@ func fetchFromDebian(ctx context.Context, dir string) error {
 			packages = append(packages, strings.Fields(line)[1])
 		}
 	}
-
-	downloads := filepath.Join(dir, "downloads")
-	if err := os.MkdirAll(downloads, 0o755); err != nil {
-		return err
-	}
-	download := exec.CommandContext(ctx, "apt-get", append([]string{"download"}, packages...)...)
-	download.Dir = downloads
-	if _, err := run(download); err != nil {
-		return fmt.Errorf("%w\nrun apt-get update, or put mariadbd on PATH", err)
-	}
-	archives, _ := filepath.Glob(filepath.Join(downloads, "*.deb"))
-	for _, archive := range archives {
-		if _, err := run(exec.CommandContext(ctx, "dpkg", "-x", archive, dir)); err != nil {
-			return err
-		}
-	}
-	return os.RemoveAll(downloads)
-}
-
-func run(cmd *exec.Cmd) (string, error) {
-	output, err := cmd.CombinedOutput()
-	if err != nil {
-		return "", fmt.Errorf("%s: %w\n%s", cmd, err, output)
-	}
-	return string(output), nil
+	return cache.UnpackDebian(ctx, dir, packages...)
 }

@@ -6,14 +6,22 @@ import (
 	"time"
 )
 
+// GTIDFlags turn GTIDs on. MariaDB's always are.
+func GTIDFlags(version Version) []string {
+	if version == MariaDB {
+		return nil
+	}
+	return []string{"--gtid-mode=ON", "--enforce-gtid-consistency=ON"}
+}
+
 // ReplicaFlags make a server that can follow another and then take its place. Each of a pair needs its own id.
 func ReplicaFlags(version Version, id int, gtid bool) []string {
 	flags := []string{fmt.Sprint("--server-id=", id), "--relay-log=relay", "--relay-log-recovery=ON"}
 	if version == MySQL57 || version == MariaDB {
 		flags = append(flags, "--log-slave-updates=ON")
 	}
-	if gtid && version != MariaDB {
-		flags = append(flags, "--gtid-mode=ON", "--enforce-gtid-consistency=ON")
+	if gtid {
+		flags = append(flags, GTIDFlags(version)...)
 	}
 	return flags
 }

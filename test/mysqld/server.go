@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/canal-server/canal-server/test/cache"
@@ -38,7 +37,6 @@ type Server struct {
 	programs installation
 	flags    []string
 	port     int
-	scratch  string
 	dataDir  string
 }
 
@@ -88,29 +86,29 @@ func newServer(programs installation, opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := os.MkdirTemp("", "mysqld-")
+	service, err := child.NewService("mysqld")
 	if err != nil {
 		return nil, err
 	}
 	if opts.DataDir == "" {
-		opts.DataDir = filepath.Join(scratch, "data")
+		opts.DataDir = service.Path("data")
 	}
 	return &Server{
-		Addr: fmt.Sprint("127.0.0.1:", ports[0]), Version: programs.version,
-		programs: programs, flags: opts.Flags, port: ports[0], scratch: scratch, dataDir: opts.DataDir,
+		Service: service, Addr: fmt.Sprint("127.0.0.1:", ports[0]), Version: programs.version,
+		programs: programs, flags: opts.Flags, port: ports[0], dataDir: opts.DataDir,
 	}, nil
 }
 
 // DataDir holds the server's binlog files and its generated certificates.
 func (s *Server) DataDir() string { return s.dataDir }
 
-func (s *Server) socket() string { return filepath.Join(s.scratch, "socket") }
+func (s *Server) socket() string { return s.Path("socket") }
 
 func (s *Server) launch() error {
 	cmd := s.programs.command(context.Background(), s.programs.server, s.allFlags()...)
 	cmd.Env = append(cmd.Env, "TZ=UTC")
 	// Unlike the port, the socket file cannot belong to someone else's server.
-	return s.Launch(cmd, filepath.Join(s.scratch, "log"), func() error {
+	return s.Launch(cmd, func() error {
 		conn, err := connect(s.socket())
 		if err != nil {
 			return err
@@ -125,10 +123,4 @@ func (s *Server) Restart() error {
 		return err
 	}
 	return s.launch()
-}
-
-// Close kills the server and removes its scratch directory.
-func (s *Server) Close() error {
-	s.Kill()
-	return os.RemoveAll(s.scratch)
 }

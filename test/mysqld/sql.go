@@ -45,6 +45,23 @@ func (s *Server) Query(sql string) ([][]string, error) {
 		return nil, err
 	}
 	defer conn.Close()
+	values, err := Values(conn, sql)
+	var rows [][]string
+	for _, row := range values {
+		var texts []string
+		for _, value := range row {
+			if value == nil {
+				value = []byte("NULL")
+			}
+			texts = append(texts, string(value))
+		}
+		rows = append(rows, texts)
+	}
+	return rows, err
+}
+
+// Values runs a statement and returns its rows as the server's own text, with nil for NULL.
+func Values(conn *client.Conn, sql string) (rows [][][]byte, err error) {
 	result, err := conn.Execute(sql)
 	if err != nil {
 		return nil, fmt.Errorf("%.200s: %w", sql, err)
@@ -52,18 +69,19 @@ func (s *Server) Query(sql string) ([][]string, error) {
 	if !result.HasResultset() {
 		return nil, nil
 	}
-	rows := make([][]string, len(result.RowDatas))
-	for i, data := range result.RowDatas {
+	for _, data := range result.RowDatas {
+		var values [][]byte
 		for len(data) > 0 {
-			text, null, size, err := mysql.LengthEncodedString(data)
+			value, null, size, err := mysql.LengthEncodedString(data)
 			if err != nil {
 				return nil, err
 			}
-			if null {
-				text = []byte("NULL")
+			if value = append([]byte{}, value...); null {
+				value = nil
 			}
-			rows[i], data = append(rows[i], string(text)), data[size:]
+			values, data = append(values, value), data[size:]
 		}
+		rows = append(rows, values)
 	}
 	return rows, nil
 }

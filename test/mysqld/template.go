@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/canal-server/canal-server/test/cache"
+	"github.com/canal-server/canal-server/test/child"
 )
 
 const createAccount = `
@@ -46,7 +47,7 @@ func (in installation) makeTemplate(ctx context.Context, dir string, flags []str
 		program = filepath.Join(in.baseDir(), "bin", "mariadb-install-db")
 		args = []string{"--auth-root-authentication-method=normal", "--skip-test-db", "--force"}
 	}
-	if _, err := run(in.command(ctx, program, slices.Concat(s.locationFlags(), in.storageFlags(), args, flags)...)); err != nil {
+	if _, err := child.Run(in.command(ctx, program, slices.Concat(s.locationFlags(), in.storageFlags(), args, flags)...)); err != nil {
 		return err
 	}
 	if err := s.launch(); err != nil {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/canal-server/canal-server/instance/schema/model"
 	canalpb "github.com/canal-server/canal-server/proto"
-	"github.com/canal-server/canal-server/test/sqlgen"
 )
 
 // row has a line for each column: its name, type, place in the key and value.
@@ -41,7 +40,7 @@ func selectedRow(columns []model.Column, values [][]byte) row {
 
 // selectExpression asks for a column in the terms of the stream, and with every digit.
 func selectExpression(c model.Column) string {
-	name := sqlgen.Quote(c.Name)
+	name := model.Quote(c.Name)
 	switch c.Type {
 	case "bit", "enum", "set":
 		return "CAST(" + name + " AS UNSIGNED)"

@@ -57,7 +57,7 @@ func newWriter(t *testing.T, db *mysqld.Server, random *rand.Rand) *writer {
 	w.generator = sqlgen.New(*seed, w.server, schemas...)
 	w.query("DROP DATABASE IF EXISTS sys") // its views make information_schema slow
 	w.query("SET sql_mode = ''")           // so that most changes of type succeed
-	if !w.server.MariaDB && w.server.Version >= 90000 {
+	if w.server.MySQLSince(90000) {
 		w.query("SET innodb_ddl_threads = 1, innodb_parallel_read_threads = 1") // 9.6 can crash in a parallel ADD UNIQUE
 	}
 	w.end = w.binlogEnd()
@@ -115,7 +115,7 @@ func (w *writer) transaction() {
 	}
 	s := step{sql: strings.Join(statements, ";\n"), tables: tables{}}
 	for i, target := range w.targets {
-		if strings.Contains(s.sql, sqlgen.QuoteTable(target.Name)) {
+		if strings.Contains(s.sql, target.Name.Quoted()) {
 			s.tables[target.Name] = w.selectAll(target.Name)
 			w.targets[i].Rows = len(s.tables[target.Name])
 		}
@@ -185,7 +185,7 @@ func (w *writer) selectAll(name model.Name) (rows []row) {
 	for i, c := range columns {
 		expressions[i] = selectExpression(c)
 	}
-	for _, values := range w.query("SELECT " + strings.Join(expressions, ", ") + " FROM " + sqlgen.QuoteTable(name)) {
+	for _, values := range w.query("SELECT " + strings.Join(expressions, ", ") + " FROM " + name.Quoted()) {
 		rows = append(rows, selectedRow(columns, values))
 		for i, c := range columns {
 			if values[i] != nil {
@@ -201,7 +201,7 @@ func (w *writer) selectAll(name model.Name) (rows []row) {
 
 func (w *writer) binlogEnd() mysql.Position {
 	show := "SHOW MASTER STATUS"
-	if !w.server.MariaDB && w.server.Version >= 80400 {
+	if w.server.MySQLSince(80400) {
 		show = "SHOW BINARY LOG STATUS"
 	}
 	status := w.query(show)[0]
@@ -211,25 +211,8 @@ func (w *writer) binlogEnd() mysql.Position {
 }
 
 // query returns each value as the server's own text, and NULL as nil.
-func (w *writer) query(sql string) (rows [][][]byte) {
-	result, err := w.conn.Execute(sql)
-	if err != nil {
-		w.t.Fatalf("%s: %v", sql, err)
-	}
-	if !result.HasResultset() {
-		return nil
-	}
-	for _, data := range result.RowDatas {
-		var values [][]byte
-		for len(data) > 0 {
-			value, null, size, err := mysql.LengthEncodedString(data)
-			check(w.t, err)
-			if value = append([]byte{}, value...); null {
-				value = nil
-			}
-			values, data = append(values, value), data[size:]
-		}
-		rows = append(rows, values)
-	}
+func (w *writer) query(sql string) [][][]byte {
+	rows, err := mysqld.Values(w.conn, sql)
+	check(w.t, err)
 	return rows
 }

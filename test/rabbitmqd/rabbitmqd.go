@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"strings"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -25,43 +23,40 @@ const (
 // script runs a node as the caller. The one on the PATH would switch to the system's account and directories.
 const script = "/usr/lib/rabbitmq/bin/rabbitmq-server"
 
-// ErrUnavailable means that RabbitMQ is not installed.
-var ErrUnavailable = errors.New("the package rabbitmq-server is not installed")
-
 // Broker is one node.
 type Broker struct {
 	child.Service
 	Addr string
 
-	scratch string
 	environ []string
-	mapper  child.Service
+	mapper  *child.Process
 }
 
 // Start returns a node that accepts logins, and runs until Close. Settings are lines of rabbitmq.conf.
+// The error may be child.ErrUnavailable.
 func Start(settings ...string) (*Broker, error) {
 	if _, err := os.Stat(script); err != nil {
-		return nil, ErrUnavailable
+		return nil, fmt.Errorf("the package rabbitmq-server is %w", child.ErrUnavailable)
 	}
 	ports, err := child.FreePorts(3)
 	if err != nil {
 		return nil, err
 	}
 	b := &Broker{Addr: fmt.Sprint("127.0.0.1:", ports[0])}
-	if b.scratch, err = os.MkdirTemp("", "rabbitmqd-"); err != nil {
+	if b.Service, err = child.NewService("rabbitmqd"); err != nil {
 		return nil, err
 	}
 	b.environ = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + b.scratch, "LANG=C.UTF-8", "RABBITMQ_NODENAME=test@localhost", "RABBITMQ_LOGS=-",
-		"RABBITMQ_CONFIG_FILE=" + b.path("rabbitmq.conf"), "RABBITMQ_CONF_ENV_FILE=" + b.path("none"), "RABBITMQ_ENABLED_PLUGINS_FILE=" + b.path("plugins"),
-		"RABBITMQ_MNESIA_BASE=" + b.path("data"), "RABBITMQ_LOG_BASE=" + b.scratch,
+		"PATH=" + os.Getenv("PATH"), "HOME=" + b.Path(""), "LANG=C.UTF-8", "RABBITMQ_NODENAME=test@localhost", "RABBITMQ_LOGS=-",
+		"RABBITMQ_CONFIG_FILE=" + b.Path("rabbitmq.conf"), "RABBITMQ_CONF_ENV_FILE=" + b.Path("none"), "RABBITMQ_ENABLED_PLUGINS_FILE=" + b.Path("plugins"),
+		"RABBITMQ_MNESIA_BASE=" + b.Path("data"), "RABBITMQ_LOG_BASE=" + b.Path(""),
 		fmt.Sprint("RABBITMQ_DIST_PORT=", ports[1]), fmt.Sprint("ERL_EPMD_PORT=", ports[2]), "ERL_EPMD_ADDRESS=127.0.0.1",
 		"ERL_AFLAGS=-start_epmd false -kernel inet_dist_use_interface {127,0,0,1} +sbwt none +sbwtdcpu none +sbwtdio none",
 		"RUNNING_UNDER_SYSTEMD=true", // makes the script become the node, so that killing one kills the other
 	}
 	settings = append([]string{"listeners.tcp.1=" + b.Addr, "default_user=" + User, "default_pass=" + Password, "log.console.level=warning"}, settings...)
-	if err = os.WriteFile(b.path("rabbitmq.conf"), []byte(strings.Join(settings, "\n")+"\n"), 0o600); err == nil {
-		err = b.mapper.Spawn(b.command("epmd"), b.path("log"))
+	if err = b.WriteLines("rabbitmq.conf", settings...); err == nil {
+		b.mapper, err = child.Start(b.command("epmd"), b.Path("epmd.log"))
 	}
 	if err == nil {
 		err = b.Restart()
@@ -76,20 +71,14 @@ func Start(settings ...string) (*Broker, error) {
 func ForTest(tb testing.TB, settings ...string) *Broker {
 	tb.Helper()
 	b, err := Start(settings...)
-	if errors.Is(err, ErrUnavailable) {
-		tb.Skip(err)
-	} else if err != nil {
-		tb.Fatal(err)
-	}
+	child.Require(tb, err)
 	child.CloseAfter(tb, b)
 	return b
 }
 
-func (b *Broker) path(name string) string { return filepath.Join(b.scratch, name) }
-
 func (b *Broker) command(program string) *exec.Cmd {
 	command := exec.Command(program)
-	command.Env, command.Dir = b.environ, b.scratch
+	command.Env, command.Dir = b.environ, b.Path("")
 	return command
 }
 
@@ -99,7 +88,7 @@ func (b *Broker) URI() string { return "amqp://" + User + ":" + Password + "@" +
 // Restart starts the node again with the same data and ports, killing it first if it runs.
 func (b *Broker) Restart() error {
 	b.Kill()
-	return b.Launch(b.command(script), b.path("log"), func() error {
+	return b.Launch(b.command(script), func() error {
 		conn, err := amqp.Dial(b.URI())
 		if err != nil {
 			return err
@@ -110,7 +99,8 @@ func (b *Broker) Restart() error {
 
 // Close kills the node and its port mapper, and removes the scratch directory.
 func (b *Broker) Close() error {
-	b.Kill()
-	b.mapper.Kill()
-	return os.RemoveAll(b.scratch)
+	if b.Kill(); b.mapper != nil {
+		b.mapper.Kill()
+	}
+	return b.Service.Close()
 }

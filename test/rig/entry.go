@@ -2,6 +2,7 @@ package rig
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -57,6 +58,14 @@ func DecodeBatch(messages *canalpb.Messages) (Batch, error) {
 func (e Entry) Table() string {
 	return strings.Trim(e.Header.GetSchemaName()+"."+e.Header.GetTableName(), ".")
 }
+
+// IsSnapshot reports whether the entry is marked as rows that a table already had.
+func (e Entry) IsSnapshot() bool {
+	return slices.ContainsFunc(e.Header.GetProps(), func(p *canalpb.Pair) bool { return p.GetKey() == "snapshot" && p.GetValue() == "true" })
+}
+
+// EndsTransaction reports whether the entry is an END, or DDL, which has none.
+func (e Entry) EndsTransaction() bool { return e.End != nil || e.Change.GetIsDdl() }
 
 // Lines describes entries for people, one line for each row or statement:
 //

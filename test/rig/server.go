@@ -38,6 +38,11 @@ func Example(db *mysqld.Server, settings ...string) Options {
 	return Options{Destinations: []Destination{{Name: "example", Source: db.Addr, Settings: settings}}}
 }
 
+// StartAt returns the settings for a first start at a place in the binlog.
+func StartAt(file string, offset uint32) []string {
+	return []string{"canal.instance.master.journal.name=" + file, fmt.Sprint("canal.instance.master.position=", offset)}
+}
+
 // Server is a conf directory and, while it runs, the process that serves it.
 type Server struct {
 	child.Service
@@ -46,7 +51,6 @@ type Server struct {
 	ConfDir     string
 
 	command []string
-	home    string
 }
 
 // New writes the conf directory but starts nothing.
@@ -62,25 +66,25 @@ func New(opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	home, err := os.MkdirTemp("", "canal-")
+	service, err := child.NewService("canal")
 	if err != nil {
 		return nil, err
 	}
 	s := &Server{
 		Addr: fmt.Sprint("127.0.0.1:", ports[0]), MetricsAddr: fmt.Sprint("127.0.0.1:", ports[1]),
-		ConfDir: filepath.Join(home, "conf"), command: opts.Command, home: home,
+		Service: service, ConfDir: service.Path("conf"), command: opts.Command,
 	}
 	var names []string
 	for _, d := range opts.Destinations {
 		names = append(names, d.Name)
 		err = errors.Join(err, s.WriteDestination(d))
 	}
-	err = errors.Join(err, writeLines(filepath.Join(s.ConfDir, "canal.properties"), append([]string{
+	err = errors.Join(err, s.WriteLines("conf/canal.properties", append([]string{
 		"canal.ip=127.0.0.1",
 		fmt.Sprint("canal.port=", ports[0]),
 		fmt.Sprint("canal.metrics.pull.port=", ports[1]),
 		"canal.destinations=" + strings.Join(names, ","),
-	}, opts.Settings...)))
+	}, opts.Settings...)...))
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -111,19 +115,12 @@ func ForTest(tb testing.TB, opts Options) *Server {
 
 // WriteDestination creates or replaces a destination's settings, also while the server runs.
 func (s *Server) WriteDestination(d Destination) error {
-	return writeLines(filepath.Join(s.ConfDir, d.Name, "instance.properties"), append([]string{
+	return s.WriteLines(filepath.Join("conf", d.Name, "instance.properties"), append([]string{
 		"canal.instance.master.address=" + d.Source,
 		"canal.instance.dbUsername=" + mysqld.User,
 		"canal.instance.dbPassword=" + mysqld.Password,
 		`canal.instance.filter.regex=.*\\..*`,
-	}, d.Settings...))
-}
-
-func writeLines(path string, lines []string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600)
+	}, d.Settings...)...)
 }
 
 // Start runs the server, in UTC, and returns once its port accepts connections or it is running without one.
@@ -131,10 +128,7 @@ func (s *Server) Start() error {
 	cmd := exec.Command(s.command[0], slices.Concat(s.command[1:], []string{s.ConfDir})...)
 	cmd.Env = append(os.Environ(), "TZ=UTC")
 	earlier := len(s.Log())
-	if err := s.Spawn(cmd, s.logPath()); err != nil {
-		return err
-	}
-	return s.Await(func() error {
+	return s.Launch(cmd, func() error {
 		conn, err := net.Dial("tcp", s.Addr)
 		if err == nil {
 			return conn.Close()
@@ -154,18 +148,6 @@ func (s *Server) Restart() error {
 	return s.Start()
 }
 
-// Close kills the server and removes its directory.
-func (s *Server) Close() error {
-	s.Kill()
-	return os.RemoveAll(s.home)
-}
-
-// Log is all that the server has printed, across restarts.
-func (s *Server) Log() string {
-	log, _ := os.ReadFile(s.logPath()) // absent before the first start
-	return string(log)
-}
-
 // AwaitLog waits until the running server's log matches pattern.
 func (s *Server) AwaitLog(pattern *regexp.Regexp) error {
 	return s.Await(func() error {
@@ -175,8 +157,6 @@ func (s *Server) AwaitLog(pattern *regexp.Regexp) error {
 		return nil
 	})
 }
-
-func (s *Server) logPath() string { return filepath.Join(s.home, "output.log") }
 
 // Subscribe connects as client 1001 with no password, and subscribes. On a
 // first start, every change made after it returns is delivered.

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -35,12 +34,12 @@ type Broker struct {
 	child.Service
 	NameServer string
 
-	addr, classPath, scratch string
-	names                    *nameServer
+	addr, classPath string
+	names           *nameServer
 }
 
 // Start returns a broker that has registered. Settings are lines of broker.conf. ctx bounds only its installation;
-// the broker runs until Close. The error may be maven.ErrUnavailable.
+// the broker runs until Close. The error may be child.ErrUnavailable.
 func Start(ctx context.Context, settings ...string) (_ *Broker, err error) {
 	b := new(Broker)
 	if b.classPath, err = maven.ClassPath(ctx, "org.apache.rocketmq:rocketmq-broker:"+Version); err != nil {
@@ -50,7 +49,7 @@ func Start(ctx context.Context, settings ...string) (_ *Broker, err error) {
 		return nil, err
 	}
 	b.NameServer = b.names.Addr().String()
-	if b.scratch, err = os.MkdirTemp("", "rocketmqd-"); err == nil {
+	if b.Service, err = child.NewService("rocketmqd"); err == nil {
 		err = b.configure(settings)
 	}
 	if err == nil {
@@ -66,12 +65,10 @@ func Start(ctx context.Context, settings ...string) (_ *Broker, err error) {
 func ForTest(tb testing.TB, settings ...string) *Broker {
 	tb.Helper()
 	b, err := Start(tb.Context(), settings...)
-	maven.Require(tb, err)
+	child.Require(tb, err)
 	child.CloseAfter(tb, b)
 	return b
 }
-
-func (b *Broker) path(name string) string { return filepath.Join(b.scratch, name) }
 
 // freePort finds one whose second neighbour below is free too, since the broker takes both.
 func freePort() (int, error) {
@@ -102,23 +99,21 @@ func (b *Broker) configure(settings []string) error {
 		"Unreplicated.java":  unreplicated,
 		"META-INF/service/org.apache.rocketmq.store.ha.HAService": "Unreplicated",
 	} {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(b.path(name)), 0o700), os.WriteFile(b.path(name), []byte(content), 0o600)); err != nil {
+		if err := b.WriteLines(name, content); err != nil {
 			return err
 		}
 	}
-	if output, err := exec.Command("javac", "-proc:none", "-cp", b.classPath, b.path("Unreplicated.java")).CombinedOutput(); err != nil {
-		return fmt.Errorf("javac: %w\n%s", err, output)
-	}
-	return nil
+	_, err = child.Run(exec.Command("javac", "-proc:none", "-cp", b.classPath, b.Path("Unreplicated.java")))
+	return err
 }
 
 // Restart starts the broker again with the same data and ports, killing it first if it runs.
 func (b *Broker) Restart() error {
 	b.Kill()
-	command := exec.Command("java", "-cp", b.scratch+string(filepath.ListSeparator)+b.classPath, "-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
+	command := exec.Command("java", "-cp", b.Path("")+string(filepath.ListSeparator)+b.classPath, "-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
 		"--add-opens=java.base/java.nio=ALL-UNNAMED", "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED", "--add-opens=java.base/jdk.internal.ref=ALL-UNNAMED",
-		"-Duser.home="+b.scratch, "-Drocketmq.home.dir="+b.scratch, "org.apache.rocketmq.broker.BrokerStartup", "-c", b.path("broker.conf"))
-	return b.Launch(command, b.path("log"), func() error {
+		"-Duser.home="+b.Path(""), "-Drocketmq.home.dir="+b.Path(""), "org.apache.rocketmq.broker.BrokerStartup", "-c", b.Path("broker.conf"))
+	return b.Launch(command, func() error {
 		if !b.names.hasBroker() {
 			return errors.New("the broker has not registered")
 		}
@@ -129,6 +124,5 @@ func (b *Broker) Restart() error {
 
 // Close kills the broker and its name server, and removes the scratch directory.
 func (b *Broker) Close() error {
-	b.Kill()
-	return errors.Join(b.names.Close(), os.RemoveAll(b.scratch))
+	return errors.Join(b.Service.Close(), b.names.Close())
 }

@@ -26,7 +26,7 @@ func (g *Generator) AlterTable(name model.Name, table *model.Definition) string 
 	for i := range clauses {
 		clauses[i] = a.clause()
 	}
-	return "ALTER TABLE " + QuoteTable(name) + " " + strings.Join(clauses, ", ")
+	return "ALTER TABLE " + name.Quoted() + " " + strings.Join(clauses, ", ")
 }
 
 func (a *alteration) clause() string {
@@ -74,7 +74,7 @@ func (a *alteration) reuseNames() string {
 		"DROP " + x + ", CHANGE " + y + " " + x + " " + a.Column(),
 		"ADD " + x + " " + a.Column() + a.place() + ", CHANGE " + x + " " + a.newColumn() + " " + a.Column(),
 	}
-	if a.server.MariaDB || a.mysqlSince(80000) {
+	if a.server.MariaDB || a.server.MySQLSince(80000) {
 		choices = append(choices, "RENAME COLUMN "+x+" TO "+a.newColumn(),
 			"RENAME COLUMN "+x+" TO "+y+", RENAME COLUMN "+y+" TO "+x)
 	}
@@ -93,7 +93,7 @@ func (a *alteration) keyClause() string {
 }
 
 func (a *alteration) mariaDBClause() string {
-	name := Quote(a.name())
+	name := model.Quote(a.name())
 	if a.oneIn(2) {
 		name = a.anyColumn()
 	}
@@ -117,20 +117,22 @@ func (a *alteration) place() string {
 	if len(a.untouched) == 0 {
 		return ""
 	}
-	return pick(a.Generator, "", "", " FIRST", " AFTER "+Quote(pick(a.Generator, a.untouched...)))
+	return pick(a.Generator, "", "", " FIRST", " AFTER "+model.Quote(pick(a.Generator, a.untouched...)))
 }
 
-func (a *alteration) anyColumn() string { return Quote(pick(a.Generator, a.table.Columns...).Name) }
+func (a *alteration) anyColumn() string {
+	return model.Quote(pick(a.Generator, a.table.Columns...).Name)
+}
 
 func (a *alteration) oldColumn() string {
 	i := a.rand.IntN(len(a.untouched))
 	name := a.untouched[i]
 	a.untouched = slices.Delete(a.untouched, i, i+1)
-	return Quote(name)
+	return model.Quote(name)
 }
 
 func (a *alteration) newColumn() string {
 	name := a.unusedName(a.taken)
 	a.taken = append(a.taken, name)
-	return Quote(name)
+	return model.Quote(name)
 }

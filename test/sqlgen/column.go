@@ -44,7 +44,7 @@ func (g *Generator) Column() string {
 		return pick(g, "INT", "VARCHAR(9)", "DECIMAL(6,2)") + g.sometimes(2, " GENERATED ALWAYS") + " AS (1 + (2))" + pick(g, "", " VIRTUAL", " STORED")
 	}
 	column := g.columnType() + pick(g, "", "", "", " NULL", " NOT NULL", " NULL DEFAULT NULL")
-	if g.server.MariaDB || g.mysqlSince(80023) {
+	if g.server.MariaDB || g.server.MySQLSince(80023) {
 		column += g.sometimes(15, " INVISIBLE")
 	}
 	return column + g.sometimes(8, " COMMENT 'not null, first) -- '")
@@ -73,7 +73,7 @@ func (g *Generator) columnType() string {
 	}
 	if g.server.MariaDB {
 		choices = append(choices, "UUID", "INET4", "INET6", "TEXT COMPRESSED", "VARCHAR(300) COMPRESSED", "BLOB COMPRESSED=zlib")
-	} else if g.mysqlSince(90000) {
+	} else if g.server.MySQLSince(90000) {
 		choices = append(choices, "VECTOR"+g.size(1, 8))
 	}
 	return pick(g, choices...)

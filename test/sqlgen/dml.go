@@ -42,12 +42,12 @@ func (g *Generator) Transaction(targets []Target) []string {
 }
 
 func (g *Generator) dml(t Target) string {
-	some := fmt.Sprint(" ORDER BY ", Quote(pick(g, t.Columns...).Name), g.sometimes(2, " DESC"), " LIMIT ", 1+g.rand.IntN(3))
+	some := fmt.Sprint(" ORDER BY ", model.Quote(pick(g, t.Columns...).Name), g.sometimes(2, " DESC"), " LIMIT ", 1+g.rand.IntN(3))
 	switch roll := g.rand.IntN(100); {
 	case t.Rows > manyRows, t.Rows > 0 && roll < 20:
-		return "DELETE FROM " + QuoteTable(t.Name) + some
+		return "DELETE FROM " + t.Name.Quoted() + some
 	case t.Rows > 0 && roll < 60:
-		return "UPDATE IGNORE " + QuoteTable(t.Name) + " SET " + g.assignment(t) + g.sometimes(2, ", "+g.assignment(t)) + some
+		return "UPDATE IGNORE " + t.Name.Quoted() + " SET " + g.assignment(t) + g.sometimes(2, ", "+g.assignment(t)) + some
 	case roll < 70:
 		return "REPLACE " + g.newRows(t)
 	case roll < 80:
@@ -61,7 +61,7 @@ func (g *Generator) Insert(t Target) string { return "INSERT IGNORE " + g.newRow
 
 func (g *Generator) assignment(t Target) string {
 	c := pick(g, t.Columns...)
-	name := Quote(c.Name)
+	name := model.Quote(c.Name)
 	if c.Type == "json" && !g.oneIn(3) { // these can be logged as partial updates
 		path := pick(g, "'$.a'", "'$.b[0]'", "'$[1]'", `'$."汉 x"'`)
 		return name + " = " + pick(g, "JSON_REMOVE("+name+", "+path+")", "JSON_SET("+name+", "+path+", "+g.integer(16, false)+")")
@@ -81,5 +81,5 @@ func (g *Generator) newRows(t Target) string {
 	for i := range rows {
 		rows[i] = list(g.value)
 	}
-	return "INTO " + QuoteTable(t.Name) + " " + list(func(c model.Column) string { return Quote(c.Name) }) + " VALUES " + strings.Join(rows, ", ")
+	return "INTO " + t.Name.Quoted() + " " + list(func(c model.Column) string { return model.Quote(c.Name) }) + " VALUES " + strings.Join(rows, ", ")
 }

@@ -31,7 +31,7 @@ func (g *Generator) DDL(now model.Catalog) []string {
 	var tables []model.Name
 	for _, schema := range g.schemas {
 		if now.Definition(model.Name{Schema: schema}) == nil {
-			return []string{"CREATE DATABASE " + Quote(schema) + g.sometimes(2, " "+g.charsetClause())}
+			return []string{"CREATE DATABASE " + model.Quote(schema) + g.sometimes(2, " "+g.charsetClause())}
 		}
 		tables = append(tables, now.Tables(schema)...)
 	}
@@ -40,7 +40,7 @@ func (g *Generator) DDL(now model.Catalog) []string {
 	}
 	table := pick(g, tables...)
 	if len(tables) > 6 {
-		return []string{"DROP TABLE " + g.sometimes(2, "IF EXISTS ") + QuoteTable(table)}
+		return []string{"DROP TABLE " + g.sometimes(2, "IF EXISTS ") + table.Quoted()}
 	}
 	switch roll := g.rand.IntN(100); {
 	case roll < 60:
@@ -54,8 +54,8 @@ func (g *Generator) DDL(now model.Catalog) []string {
 }
 
 func (g *Generator) otherStatement(table, other, free model.Name, definition *model.Definition) string {
-	t, u, f := QuoteTable(table), QuoteTable(other), QuoteTable(free)
-	column := Quote(pick(g, definition.Columns...).Name)
+	t, u, f := table.Quoted(), other.Quoted(), free.Quoted()
+	column := model.Quote(pick(g, definition.Columns...).Name)
 	choices := []string{
 		"CREATE TABLE " + f + " LIKE " + t,
 		"CREATE TABLE IF NOT EXISTS " + pick(g, u, f) + " (LIKE " + t + ")",
@@ -68,10 +68,10 @@ func (g *Generator) otherStatement(table, other, free model.Name, definition *mo
 		"ALTER TABLE " + t + " RENAME " + f + ", ADD moved " + g.columnType(),
 		"DROP TABLE IF EXISTS " + t + ", " + f,
 		"TRUNCATE " + g.sometimes(2, "TABLE ") + t,
-		"CREATE INDEX " + Quote(g.name()) + " ON " + t + " (" + column + ")",
+		"CREATE INDEX " + model.Quote(g.name()) + " ON " + t + " (" + column + ")",
 		"DROP INDEX `PRIMARY` ON " + t,
-		"ALTER DATABASE " + Quote(table.Schema) + " " + g.charsetClause(),
-		pick(g, "DROP DATABASE ", "CREATE DATABASE IF NOT EXISTS ") + Quote(table.Schema),
+		"ALTER DATABASE " + model.Quote(table.Schema) + " " + g.charsetClause(),
+		pick(g, "DROP DATABASE ", "CREATE DATABASE IF NOT EXISTS ") + model.Quote(table.Schema),
 	}
 	if g.server.MariaDB {
 		choices = append(choices,
@@ -84,11 +84,11 @@ func (g *Generator) otherStatement(table, other, free model.Name, definition *mo
 // cutOver changes a table as gh-ost and pt-online-schema-change do, without copying its rows.
 func (g *Generator) cutOver(table model.Name, definition *model.Definition) []string {
 	shadow := model.Name{Schema: table.Schema, Table: "_" + table.Table + pick(g, "_gho", "_new")}
-	old := QuoteTable(model.Name{Schema: table.Schema, Table: "_" + table.Table + "_del"})
+	old := model.Name{Schema: table.Schema, Table: "_" + table.Table + "_del"}.Quoted()
 	return []string{
-		"CREATE /* shadow */ TABLE " + QuoteTable(shadow) + " LIKE " + QuoteTable(table),
+		"CREATE /* shadow */ TABLE " + shadow.Quoted() + " LIKE " + table.Quoted(),
 		g.AlterTable(shadow, definition),
-		"RENAME /* swap */ TABLE " + QuoteTable(table) + " TO " + old + ", " + QuoteTable(shadow) + " TO " + QuoteTable(table),
+		"RENAME /* swap */ TABLE " + table.Quoted() + " TO " + old + ", " + shadow.Quoted() + " TO " + table.Quoted(),
 		"DROP TABLE IF EXISTS " + old,
 	}
 }
@@ -106,13 +106,13 @@ func (g *Generator) CreateTable(name model.Name) string {
 	for range 1 + g.rand.IntN(6) {
 		column := g.unusedName(names)
 		names = append(names, column)
-		elements = append(elements, Quote(column)+" "+g.Column())
+		elements = append(elements, model.Quote(column)+" "+g.Column())
 	}
 	options := g.sometimes(4, " ENGINE=InnoDB") + g.sometimes(2, " "+g.charsetClause()) + g.sometimes(4, " COMMENT 'charset=gbk, as'")
 	if g.Versioning && g.server.MariaDB {
 		options += g.sometimes(8, " WITH SYSTEM VERSIONING")
 	}
-	return "CREATE TABLE " + QuoteTable(name) + " (" + strings.Join(elements, ", ") + ")" + options
+	return "CREATE TABLE " + name.Quoted() + " (" + strings.Join(elements, ", ") + ")" + options
 }
 
 var names = []string{
@@ -138,12 +138,6 @@ func (g *Generator) freeName(tables []model.Name) model.Name {
 	return model.Name{Schema: pick(g, g.schemas...), Table: g.unusedName(used)}
 }
 
-// Quote returns an identifier in back quotes.
-func Quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
-
-// QuoteTable returns a table's full name in back quotes.
-func QuoteTable(name model.Name) string { return Quote(name.Schema) + "." + Quote(name.Table) }
-
 func pick[T any](g *Generator, choices ...T) T { return choices[g.rand.IntN(len(choices))] }
 
 func (g *Generator) oneIn(n int) bool { return g.rand.IntN(n) == 0 }
@@ -154,8 +148,4 @@ func (g *Generator) sometimes(n int, text string) string {
 		return text
 	}
 	return ""
-}
-
-func (g *Generator) mysqlSince(version int) bool {
-	return !g.server.MariaDB && g.server.Version >= version
 }

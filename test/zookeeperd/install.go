@@ -3,13 +3,12 @@ package zookeeperd
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"github.com/canal-server/canal-server/test/cache"
-	"github.com/canal-server/canal-server/test/maven"
+	"github.com/canal-server/canal-server/test/child"
 )
 
 // jars names, for each Debian package, what a server without an admin port needs of it.
@@ -21,11 +20,11 @@ var jars = map[string][]string{
 	"libcommons-io-java":         {"commons-io"},
 }
 
-// install returns the server's class path. It only unpacks the packages, which needs no root and starts no service.
+// install returns the server's class path.
 func install(ctx context.Context) (string, error) {
 	for _, tool := range []string{"java", "apt-get"} {
 		if _, err := exec.LookPath(tool); err != nil {
-			return "", fmt.Errorf("a ZooKeeper from Debian is %w: %w", maven.ErrUnavailable, err)
+			return "", fmt.Errorf("a ZooKeeper from Debian is %w: %w", child.ErrUnavailable, err)
 		}
 	}
 	dir := filepath.Join(cache.Dir(), "zookeeper")
@@ -36,17 +35,5 @@ func install(ctx context.Context) (string, error) {
 			classPath = append(classPath, filepath.Join(dir, "usr/share/java", jar+".jar"))
 		}
 	}
-	return strings.Join(classPath, ":"), cache.Fill(ctx, dir, func() error {
-		fmt.Fprintf(os.Stderr, "Unpacking Debian's ZooKeeper into %s\n", dir)
-		if err := os.Mkdir(dir, 0o755); err != nil {
-			return err
-		}
-		const script = `apt-get download "$@"; for archive in *.deb; do dpkg -x "$archive" .; rm "$archive"; done`
-		unpack := exec.CommandContext(ctx, "sh", append([]string{"-ec", script, "sh"}, packages...)...)
-		unpack.Dir = dir
-		if output, err := unpack.CombinedOutput(); err != nil {
-			return fmt.Errorf("fetch %s: %w\n%srun apt-get update", packages, err, output)
-		}
-		return nil
-	})
+	return strings.Join(classPath, ":"), cache.Fill(ctx, dir, func() error { return cache.UnpackDebian(ctx, dir, packages...) })
 }

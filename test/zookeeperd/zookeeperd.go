@@ -12,15 +12,12 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/go-zookeeper/zk"
 
 	"github.com/canal-server/canal-server/test/child"
-	"github.com/canal-server/canal-server/test/maven"
 )
 
 // Tick is how late a session may expire. Timeouts from two ticks to MaxSessionTimeout are granted.
@@ -35,11 +32,10 @@ type Server struct {
 	Addr string // 127.0.0.1:port
 
 	classPath string
-	scratch   string
 }
 
 // Start returns a server that accepts sessions. ctx bounds only its installation;
-// the server runs until Close. The error may be maven.ErrUnavailable.
+// the server runs until Close. The error may be child.ErrUnavailable.
 func Start(ctx context.Context) (*Server, error) {
 	classPath, err := install(ctx)
 	if err != nil {
@@ -50,15 +46,15 @@ func Start(ctx context.Context) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{Addr: fmt.Sprint("127.0.0.1:", ports[0]), classPath: classPath}
-	if s.scratch, err = os.MkdirTemp("", "zookeeperd-"); err != nil {
+	if s.Service, err = child.NewService("zookeeperd"); err != nil {
 		return nil, err
 	}
-	err = os.WriteFile(s.config(), []byte(strings.Join([]string{
-		"clientPortAddress=127.0.0.1", fmt.Sprint("clientPort=", ports[0]), "dataDir=" + s.dataDir(),
+	err = s.WriteLines("zoo.cfg",
+		"clientPortAddress=127.0.0.1", fmt.Sprint("clientPort=", ports[0]), "dataDir="+s.Path("data"),
 		fmt.Sprint("tickTime=", Tick.Milliseconds()), fmt.Sprint("maxSessionTimeout=", MaxSessionTimeout.Milliseconds()),
 		"admin.enableServer=false", "maxClientCnxns=0", "preAllocSize=1024",
 		"forceSync=no", // a killed server still recovers all that it confirmed
-	}, "\n")), 0o600)
+	)
 	if err == nil {
 		err = s.Restart()
 	}
@@ -72,19 +68,15 @@ func Start(ctx context.Context) (*Server, error) {
 func ForTest(tb testing.TB) *Server {
 	tb.Helper()
 	s, err := Start(tb.Context())
-	maven.Require(tb, err)
+	child.Require(tb, err)
 	child.CloseAfter(tb, s)
 	return s
 }
 
-func (s *Server) config() string { return filepath.Join(s.scratch, "zoo.cfg") }
-
-func (s *Server) dataDir() string { return filepath.Join(s.scratch, "data") }
-
 // Erase kills the server and removes its nodes and sessions, as the loss of its disk would.
 func (s *Server) Erase() error {
 	s.Kill()
-	return os.RemoveAll(s.dataDir())
+	return os.RemoveAll(s.Path("data"))
 }
 
 // Restart starts the server again with the same data, sessions and port, killing it first if it runs.
@@ -92,8 +84,8 @@ func (s *Server) Restart() error {
 	s.Kill()
 	cmd := exec.Command("java", "-cp", s.classPath, "-Xmx128m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Dzookeeper.jmx.log4j.disable=true",
-		"org.apache.zookeeper.server.ZooKeeperServerMain", s.config())
-	return s.Launch(cmd, filepath.Join(s.scratch, "log"), s.ready)
+		"org.apache.zookeeper.server.ZooKeeperServerMain", s.Path("zoo.cfg"))
+	return s.Launch(cmd, s.ready)
 }
 
 func (s *Server) ready() error {
@@ -118,10 +110,4 @@ func (s *Server) ready() error {
 func (s *Server) Connect() (*zk.Conn, error) {
 	conn, _, err := zk.Connect([]string{s.Addr}, MaxSessionTimeout, zk.WithLogger(log.New(io.Discard, "", 0)))
 	return conn, err
-}
-
-// Close kills the server and removes its scratch directory.
-func (s *Server) Close() error {
-	s.Kill()
-	return os.RemoveAll(s.scratch)
 }

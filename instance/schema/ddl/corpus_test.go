@@ -16,7 +16,6 @@ import (
 	"github.com/canal-server/canal-server/instance/schema/live"
 	"github.com/canal-server/canal-server/instance/schema/model"
 	"github.com/canal-server/canal-server/test/mysqld"
-	"github.com/canal-server/canal-server/test/sqlgen"
 )
 
 // corpusDir holds the SQL test files of Maxwell and Debezium, which are not ours to include.
@@ -105,7 +104,7 @@ func (c *corpusRun) try(sql string, typed *ddl.Statement) {
 	}
 	result := c.step(sql)
 	if errorCode(result.refused) == mysql.ER_TABLE_EXISTS_ERROR && typed.Subject != (model.Name{}) {
-		c.step("DROP TABLE " + sqlgen.QuoteTable(typed.Subject))
+		c.step("DROP TABLE " + typed.Subject.Quoted())
 		result = c.step(sql)
 	}
 	switch errorCode(result.refused) {

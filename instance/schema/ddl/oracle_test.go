@@ -126,7 +126,7 @@ func (o *oracle) checkShowCreate() {
 		if name.Table == "" {
 			continue
 		}
-		text := must(o.server.Query("SHOW CREATE TABLE " + sqlgen.QuoteTable(name)))[0][1]
+		text := must(o.server.Query("SHOW CREATE TABLE " + name.Quoted()))[0][1]
 		changes, err := ddl.ParseDefinitions(text, ddl.Session{Server: o.facts, Schema: name.Schema, ExplicitTimestampDefaults: true}, o.now)
 		if err != nil {
 			o.t.Errorf("%s\n%v", text, err)
