@@ -96,7 +96,7 @@ func measureJoin(ctx context.Context, p plan) error {
 		}
 		return staff.joinIntoKafka(ctx, k, joining("WITH (VALUE_FORMAT='JSON') ", "canal.serverMode=kafka", "kafka.bootstrap.servers="+k.Addr))
 	}
-	launched, d := progress{at: time.Now()}, &drain{limit: time.Hour}
+	launched, d := progress{at: time.Now()}, &drain{limit: time.Hour, database: db.Pid()}
 	return outlets[0].with(ctx, p.brokers, joining(""), func(s sink, server *rig.Server) error {
 		f, err := s.start(server)
 		if err != nil {

@@ -1,58 +1,60 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/canal-server/canal-server/test/mysqld"
 	"github.com/canal-server/canal-server/test/rig"
 )
 
-const (
-	commitsPerSecond = 500
-	warmUpCommits    = 500
-	timedCommits     = 1500
-)
+const mostCommits = 1500
 
-// live is a table that is written while its changes are consumed.
+// live is a load that is written while its changes are consumed.
 type live struct {
 	writer *client.Conn
-	server *rig.Server
+	// statements are those still to run.
+	statements []string
+	server     *rig.Server
 	sink
 	consumer feed
 }
 
-func withLiveTable(ctx context.Context, p plan, o outlet, command []string, measure func(*live) error) error {
-	db, err := mysqld.Start(ctx, mysqld.Options{})
+func withLiveLoad(ctx context.Context, p plan, load load, o outlet, command []string, measure func(*live) error) error {
+	db, err := mysqld.Start(ctx, mysqld.Options{Flags: load.flags})
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	if err := db.Exec("CREATE DATABASE bench; CREATE TABLE bench.t (id INT AUTO_INCREMENT PRIMARY KEY, v VARCHAR(20))"); err != nil {
+	writer, err := db.Connect()
+	if err != nil {
+		return err
+	}
+	defer writer.Close()
+	l := &live{writer: writer, statements: mysqld.Split(load.liveScript(p.largest()))}
+	if err := cmp.Or(db.Exec(schema), l.prepare()); err != nil {
 		return err
 	}
 	file, offset, err := db.BinlogEnd()
 	if err != nil {
 		return err
 	}
-	writer, err := db.Connect()
-	if err != nil {
-		return err
-	}
-	defer writer.Close()
 
 	// With these, a get of one entry returns as soon as there is a row.
-	opts := options(command, db, file, offset, append(p.settings, "canal.instance.memory.batch.mode=ITEMSIZE", "canal.instance.filter.transaction.entry=true")...)
+	prompt := []string{"canal.instance.memory.batch.mode=ITEMSIZE", "canal.instance.filter.transaction.entry=true", "canal.instance.filter.query.ddl=true"}
+	opts := options(command, db, file, offset, slices.Concat(load.settings, p.settings, prompt)...)
 	return o.with(ctx, p.brokers, opts, func(s sink, server *rig.Server) error {
-		l := &live{writer: writer, server: server, sink: s}
-		if err := errors.Join(l.insert(), l.launch()); err != nil {
+		l.server, l.sink = server, s
+		if _, err := l.launch(); err != nil {
 			return err
 		}
 		defer func() { l.consumer.close() }()
@@ -60,100 +62,136 @@ func withLiveTable(ctx context.Context, p plan, o outlet, command []string, meas
 	})
 }
 
-// launch returns with the first row.
-func (l *live) launch() error {
-	consumer, err := l.start(l.server)
-	if err == nil {
-		l.consumer = consumer
-		_, err = consumer.next()
+// prepare runs the statements before the next one whose rows are delivered. It returns io.EOF if there is none.
+func (l *live) prepare() error {
+	for ; len(l.statements) > 0; l.statements = l.statements[1:] {
+		if next := l.statements[0]; strings.HasPrefix(next, "INSERT INTO t") || strings.HasPrefix(next, "UPDATE") {
+			return nil
+		}
+		if _, err := l.writer.Execute(l.statements[0]); err != nil {
+			return err
+		}
 	}
-	return err
+	return io.EOF
 }
 
-func (l *live) insert() error {
-	_, err := l.writer.Execute("INSERT INTO bench.t (v) VALUES ('a short value')")
-	return err
+// write opens a transaction, and runs in it the next statement whose rows are delivered.
+func (l *live) write() (rows int, err error) {
+	if err := l.prepare(); err != nil {
+		return 0, err
+	}
+	if err := l.writer.Begin(); err != nil {
+		return 0, err
+	}
+	result, err := l.writer.Execute(l.statements[0])
+	if l.statements = l.statements[1:]; err != nil {
+		return 0, err
+	}
+	return int(result.AffectedRows), nil
 }
 
-// measureLaunch times a restart, from launch to the arrival of a row written meanwhile.
-func measureLaunch(ctx context.Context, p plan) error {
-	o := outlet{"tcp", clientOf(1)}
-	for _, c := range p.contenders(o, true) {
-		if err := withLiveTable(ctx, p, o, c.command, func(l *live) error { return l.timeLaunch(c.name) }); err != nil {
+func (l *live) await(rows int) error {
+	for rows > 0 {
+		got, err := l.consumer.next()
+		if rows -= got; err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *live) timeLaunch(name string) error {
+// launch commits a transaction, and times the server from its start until that has been consumed.
+func (l *live) launch() (time.Duration, error) {
+	rows, err := l.write()
+	if err := cmp.Or(err, l.writer.Commit()); err != nil {
+		return 0, err
+	}
+	started := time.Now()
+	consumer, err := l.start(l.server)
+	if err == nil {
+		l.consumer = consumer
+		err = l.await(rows)
+	}
+	return time.Since(started), err
+}
+
+// measureLaunch times a restart, from launch to the arrival of a row written meanwhile.
+func measureLaunch(ctx context.Context, p plan) error {
+	o := outlet{"tcp", clientOf(1)}
+	for _, c := range p.contenders(o, true) {
+		if err := withLiveLoad(ctx, p, oltp, o, c.command, func(l *live) error { return l.timeRestart(c.name) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *live) timeRestart(name string) error {
 	time.Sleep(2 * time.Second) // Canal saves its cursor once a second
 	var exit *exec.ExitError    // a JVM ends with status 143 on SIGTERM
 	if err := l.server.Stop(); err != nil && !errors.As(err, &exit) {
 		return err
 	}
-	if err := l.insert(); err != nil {
-		return err
-	}
-	started := time.Now()
 	l.consumer.close()
-	if err := l.launch(); err != nil {
-		return err
+	took, err := l.launch()
+	if err == nil {
+		fmt.Printf("launch   %s: first row %s after launch from saved state\n", name, took.Round(time.Millisecond))
 	}
-	fmt.Printf("launch   %s: first row %s after launch from saved state\n", name, time.Since(started).Round(time.Millisecond))
-	return nil
+	return err
 }
 
-func measureLatencies(ctx context.Context, p plan) error {
-	for _, o := range p.outlets {
-		if o.name == "tcp" { // a larger get waits to be filled
-			o.prepare = clientOf(1)
-		}
-		for _, c := range p.contenders(o, true) {
-			if err := withLiveTable(ctx, p, o, c.command, func(l *live) error { return l.timeLatency(o.name + ", " + c.name) }); err != nil {
-				return fmt.Errorf("%s, %s: %w", o.name, c.name, err)
+// measureLatencies prints a line of a table for each load, outlet and contender. A failure is part of the table.
+func measureLatencies(ctx context.Context, p plan) (failed error) {
+	fmt.Println("| Load | Outlet | Server | Commits | Median, ms | 99th percentile, ms |\n|---|---|---|---|---|---|")
+	for _, load := range p.loads {
+		for _, o := range p.outlets {
+			if o.name == "tcp" { // a larger get waits to be filled
+				o.prepare = clientOf(1)
+			}
+			for _, c := range p.contenders(o, true) {
+				fmt.Printf("| %s | %s | %s | ", load.name, o.name, c.name)
+				if err := withLiveLoad(ctx, p, load, o, c.command, func(l *live) error { return l.printLatency(p.limit) }); err != nil {
+					failed = cmp.Or(failed, printFailure(err, load, o, c))
+				}
 			}
 		}
 	}
-	return nil
+	return failed
 }
 
-// timeLatency times each row from just before its statement is sent.
-func (l *live) timeLatency(name string) error {
-	const commits = warmUpCommits + timedCommits
-	sent := make(chan time.Time, commits)
+// printLatency leaves out the first third of the commits.
+func (l *live) printLatency(limit time.Duration) error {
 	var latencies []time.Duration
-	var both errgroup.Group
-	both.Go(func() error {
-		defer close(sent)
-		pace := time.NewTicker(time.Second / commitsPerSecond)
-		defer pace.Stop()
-		for range commits {
-			<-pace.C
-			sent <- time.Now()
-			if err := l.insert(); err != nil {
-				return err
-			}
+	for began := time.Now(); len(latencies) < mostCommits && time.Since(began) < limit; {
+		latency, err := l.timeCommit()
+		if errors.Is(err, io.EOF) && len(l.statements) == 0 && len(latencies) > 0 {
+			break
+		} else if err != nil {
+			return err
 		}
-		return nil
-	})
-	both.Go(func() error {
-		for len(latencies) < commits {
-			rows, err := l.consumer.next()
-			if err != nil {
-				return err
-			}
-			for range rows {
-				latencies = append(latencies, time.Since(<-sent))
-			}
-		}
-		return nil
-	})
-	if err := both.Wait(); err != nil {
-		return err
+		latencies = append(latencies, latency)
 	}
-	timed := slices.Sorted(slices.Values(latencies[warmUpCommits:]))
-	percentile := func(p int) time.Duration { return timed[len(timed)*p/100].Round(10 * time.Microsecond) }
-	fmt.Printf("latency  %s: statement to consumer at %d commits/s: p50 %s, p99 %s\n", name, commitsPerSecond, percentile(50), percentile(99))
+	timed := slices.Sorted(slices.Values(latencies[len(latencies)/3:]))
+	percentile := func(p int) float64 { return timed[len(timed)*p/100].Seconds() * 1000 }
+	fmt.Printf("%d | %.2f | %.2f |\n", len(timed), percentile(50), percentile(99))
 	return nil
+}
+
+// timeCommit times a transaction from just before its COMMIT is sent until the consumer has its last row.
+func (l *live) timeCommit() (time.Duration, error) {
+	rows, err := l.write()
+	if err != nil {
+		return 0, err
+	}
+	var arrived time.Time
+	consumed := make(chan error)
+	go func() {
+		err := l.await(rows)
+		arrived = time.Now()
+		consumed <- err
+	}()
+	time.Sleep(time.Millisecond) // for the consumer to ask
+	sent := time.Now()
+	err = errors.Join(l.writer.Commit(), <-consumed)
+	return arrived.Sub(sent), err
 }

@@ -11,15 +11,30 @@ type load struct {
 	// Of the size that is asked for, it has one part in divisor as rows; and one of those in sieve is delivered.
 	divisor, sieve int
 	script         func(rows int) string
+	// live replaces a script whose transactions are not statements of their own, where each must be timed.
+	live string
 	// flags are the database's, and settings the destination's.
 	flags, settings []string
 }
 
+func (l load) rowsOf(size int) int { return size / max(l.divisor, 1) }
+
+func (l load) liveScript(size int) string {
+	if l.live != "" {
+		return l.live
+	}
+	return l.script(l.rowsOf(size))
+}
+
+const compress = "SET binlog_transaction_compression = ON;"
+
 var gtidFlags = []string{"--gtid-mode=ON", "--enforce-gtid-consistency=ON"}
 
+var oltp = load{name: "oltp", script: orders(1), live: liveOrders(1)}
+
 var loads = []load{
-	{name: "bulk", script: orders(1000)},
-	{name: "oltp", script: orders(1)},
+	{name: "bulk", script: orders(1000), live: liveOrders(1000)},
+	oltp,
 	{name: "narrow", script: inserts("v INT", "i * 31", 1000)},
 	{name: "wide", divisor: 10, script: wideRows},
 	{name: "json", divisor: 2, script: inserts("doc JSON", `JSON_OBJECT('user', JSON_OBJECT('name', CONCAT('顾客 ', i), 'age', i % 90, 'vip', i % 7 = 0),
@@ -37,8 +52,8 @@ var loads = []load{
 			"SQRT(i), i / 7e0, LN(i + 1), i * 1.1e20, FROM_UNIXTIME(i * 997.123457), FROM_UNIXTIME(1 + i * 7919.654321 % 2e9), NOW(3), SEC_TO_TIME(i % 86400 + 0.1234)", 100),
 	},
 	{name: "tables", divisor: 5, script: manyTables},
-	{name: "gtid", divisor: 2, script: orders(1), flags: gtidFlags, settings: []string{"canal.instance.gtidon=true"}},
-	{name: "compressed", script: func(rows int) string { return "SET binlog_transaction_compression = ON;" + orders(100)(rows) }},
+	{name: "gtid", divisor: 2, script: oltp.script, live: oltp.live, flags: gtidFlags, settings: []string{"canal.instance.gtidon=true"}},
+	{name: "compressed", script: func(rows int) string { return compress + orders(100)(rows) }, live: compress + liveOrders(100)},
 	{name: "filtered", sieve: 100, script: mostlyNoise, settings: []string{"canal.instance.filter.regex=bench.t"}},
 	{name: "ddl", divisor: 50, script: ddlStorm},
 }
@@ -46,6 +61,10 @@ var loads = []load{
 // orders makes half inserts and half updates, of the 16 columns in schema.sql.
 func orders(perStatement int) func(int) string {
 	return func(rows int) string { return fmt.Sprintf("CALL bench.fill(%d, %d)", rows/2, perStatement) }
+}
+
+func liveOrders(rows int) string {
+	return orders(rows)(2*rows) + strings.Repeat("; UPDATE bench.orders SET quantity = quantity + 1", 1+mostCommits)
 }
 
 // insertion gives rows whose values are worked out from i.

@@ -69,7 +69,7 @@ func run(ctx context.Context) error {
 		return nil
 	})
 	flag.Func("peer", "another server, as `name:outlet,outlet=command`, run on the largest size; may be repeated", p.addPeer)
-	flag.DurationVar(&p.limit, "limit", 20*time.Second, "how long a server may spend on a backlog")
+	flag.DurationVar(&p.limit, "limit", 20*time.Second, "how long a server may spend on a backlog, or on timed commits")
 	flag.IntVar(&p.tableRows, "table-rows", 10_000_000, "rows in the table of the snapshot, a multiple of 100000")
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, usage)

@@ -34,6 +34,8 @@ type drain struct {
 	peakMemory int64
 	// limit is how long it may go on after its first rows.
 	limit time.Duration
+	// database is that process's id.
+	database int
 }
 
 func (d *drain) last() progress { return d.samples[len(d.samples)-1] }
@@ -44,13 +46,16 @@ func (d *drain) timedOut() bool {
 
 func (d *drain) sample(pid, rows int) error {
 	now, err := progressOf(pid, rows)
+	var databaseErr, idleErr error
+	now.database, databaseErr = cpuTime(d.database)
+	now.idle, idleErr = idleTime()
 	d.samples = append(d.samples, now)
-	return err
+	return errors.Join(err, databaseErr, idleErr)
 }
 
 // through reads a feed until it has given a number of rows.
 func (d *drain) through(f feed, rows int) (err error) {
-	const period = time.Millisecond
+	const period = 5 * time.Millisecond
 	for got := 0; got < rows && !d.timedOut() && err == nil; {
 		n, nextErr := f.next()
 		if nextErr != nil {
@@ -67,20 +72,20 @@ func (d *drain) through(f feed, rows int) (err error) {
 }
 
 // timed leaves out the first third, for a JIT compiler to warm up.
-func (d *drain) timed() (rows float64, took, cpu time.Duration) {
+func (d *drain) timed() span {
 	end := d.last()
 	start := d.samples[max(slices.IndexFunc(d.samples, func(p progress) bool { return p.rows > end.rows/3 })-1, 0)]
-	return float64(end.rows - start.rows), end.at.Sub(start.at), end.cpu - start.cpu
+	return end.since(start)
 }
 
 // measureMatrix prints a line of a table for each load, size, outlet and contender. A failure is part of the table.
 func measureMatrix(ctx context.Context, p plan) error {
-	fmt.Println("| Load | Rows | Outlet | Server | Rows/s | CPU µs/row | Raw dumps | MiB |\n|---|---|---|---|---|---|---|---|")
+	fmt.Println("| Load | Rows | Outlet | Server | Rows/s | CPU µs/row | Raw dumps | MiB | MySQL µs/row | Consumer and broker µs/row | Idle |\n|---|---|---|---|---|---|---|---|---|---|---|")
 	var failed error
 	for _, l := range p.loads {
 		for _, size := range p.sizes {
 			if ctx.Err() == nil {
-				failed = errors.Join(failed, measureBacklog(ctx, p, backlog{l, size / max(l.divisor, 1)}, size == p.largest()))
+				failed = errors.Join(failed, measureBacklog(ctx, p, backlog{l, l.rowsOf(size)}, size == p.largest()))
 			}
 		}
 	}
@@ -101,27 +106,33 @@ func measureBacklog(ctx context.Context, p plan, b backlog, withPeers bool) (fai
 	}
 	slices.Sort(dumps)
 	dumpPerRow, sieve := dumps[1].Seconds()/float64(b.rows), max(b.sieve, 1)
-	fmt.Printf("| %s | %d | | raw dump | %.0f | | | |\n", b.name, b.rows, 1/dumpPerRow)
+	fmt.Printf("| %s | %d | | raw dump | %.0f |\n", b.name, b.rows, 1/dumpPerRow)
 	for _, o := range p.outlets {
 		for _, c := range p.contenders(o, withPeers) {
-			d := &drain{limit: p.limit}
+			d := &drain{limit: p.limit, database: db.Pid()}
 			err := o.drain(ctx, p.brokers, options(c.command, db, firstFile, firstOffset, slices.Concat(b.settings, p.settings)...), b.rows/sieve, d)
 			if err == nil && !d.timedOut() && d.last().rows != b.rows/sieve {
 				err = fmt.Errorf("got %d rows of %d", d.last().rows, b.rows/sieve)
 			}
 			fmt.Printf("| %s | %d | %s | %s | ", b.name, b.rows, o.name, c.name)
 			if err != nil {
-				fmt.Printf("failed: %.100s | | | |\n", strings.SplitN(err.Error(), "\n", 2)[0])
-				failed = cmp.Or(failed, fmt.Errorf("%s, %s, %s: %.3000s", b.name, o.name, c.name, err.Error()))
+				failed = cmp.Or(failed, printFailure(err, b.load, o, c))
 				continue
 			}
-			rows, took, cpu := d.timed()
-			if rows *= float64(sieve); rows == 0 {
+			s := d.timed()
+			if s.rows *= float64(sieve); s.rows == 0 {
 				fmt.Printf("too quick to time | | | %d |\n", d.peakMemory>>20)
 				continue
 			}
-			fmt.Printf("%.0f | %.2f | %.1f | %d |\n", rows/took.Seconds(), cpu.Seconds()/rows*1e6, cpu.Seconds()/rows/dumpPerRow, d.peakMemory>>20)
+			fmt.Printf("%.0f | %.2f | %.1f | %d | %.2f | %.2f | %.0f%% |\n", s.rows/s.took.Seconds(), s.microsPerRow(s.cpu), s.cpu.Seconds()/s.rows/dumpPerRow,
+				d.peakMemory>>20, s.microsPerRow(s.database), s.microsPerRow(s.rest()), 100*s.idle.Seconds()/s.capacity().Seconds())
 		}
 	}
 	return failed
+}
+
+// printFailure ends a line of a table, and returns the error with its place.
+func printFailure(err error, l load, o outlet, c contender) error {
+	fmt.Printf("failed: %.100s |\n", strings.SplitN(err.Error(), "\n", 2)[0])
+	return fmt.Errorf("%s, %s, %s: %.3000s", l.name, o.name, c.name, err.Error())
 }
