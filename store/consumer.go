@@ -27,7 +27,9 @@ func (e OutOfOrderError) Error() string { return fmt.Sprintf("batch %d must come
 type deliveries struct {
 	holder      *Consumer // nil when there are none
 	outstanding []batch
-	lastID      int64
+	// viewer is the last consumer that was shown events.
+	viewer *Consumer
+	lastID int64
 	// furthest is the end of the furthest batch that was ever out.
 	furthest Seq
 }
@@ -65,7 +67,8 @@ func (s *Subscription) Attach() *Consumer { return &Consumer{Subscription: s} }
 type View struct {
 	// Start is the first of them.
 	Start Seq
-	// Events are some of them, from the place that was asked for. They must not be changed.
+	// Events are some of them, from the place that was asked for. They must not be changed,
+	// nor read once this consumer has acked them.
 	Events []change.Event
 	// Stalled is set when no more will come until something is acked.
 	Stalled bool
@@ -83,6 +86,9 @@ func (c *Consumer) Peek(skip int) View {
 	}
 	view := View{Start: c.sent(), Stalled: c.stalled}
 	if !c.excluded() && len(c.outstanding) < MaxOutstanding {
+		if c.viewer != c {
+			c.viewer, c.ring.contested = c, c.ring.next
+		}
 		view.Events = c.ring.run(view.Start+Seq(skip), c.ring.next)
 		if c.pace.looked(view.Start + Seq(skip)) {
 			c.freed.fire()

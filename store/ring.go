@@ -1,33 +1,44 @@
 package store
 
-import "github.com/canal-server/canal-server/internal/change"
+import (
+	"sync"
+
+	"github.com/canal-server/canal-server/internal/change"
+)
 
 // Seq numbers the events of a subscription. No number is used twice.
 type Seq uint64
 
 const chunkLength = 256
 
-// ring is a queue of events that is measured in bytes. A slot is written once and then left to the collector,
-// so a slice of events stays valid without the lock, even after they are acked.
+type chunk [chunkLength]change.Event
+
+// emptyChunks halves what small transactions leave to the collector.
+var emptyChunks = sync.Pool{New: func() any { return new(chunk) }}
+
+// ring is a queue of events that is measured in bytes. A slot is not written again while anyone may be looking at it,
+// so a slice of events stays valid without the lock.
 type ring struct {
-	chunks []*[chunkLength]change.Event
+	chunks []*chunk
 	// The ring holds the events from first up to, not including, next.
 	first, next Seq
 	size        int
+	// Events before contested have been shown to several consumers. One may still be reading what another has acked.
+	contested Seq
 }
 
 func (r *ring) empty() bool { return r.first == r.next }
 
-func (r *ring) slot(seq Seq) (chunk, index int) {
+func (r *ring) slot(seq Seq) (which, index int) {
 	return int(seq/chunkLength - r.first/chunkLength), int(seq % chunkLength)
 }
 
 func (r *ring) push(event *change.Event) {
-	chunk, index := r.slot(r.next)
-	if chunk == len(r.chunks) {
-		r.chunks = append(r.chunks, new([chunkLength]change.Event))
+	which, index := r.slot(r.next)
+	if which == len(r.chunks) {
+		r.chunks = append(r.chunks, emptyChunks.Get().(*chunk))
 	}
-	r.chunks[chunk][index] = *event
+	r.chunks[which][index] = *event
 	r.next++
 	r.size += event.Size()
 }
@@ -37,8 +48,8 @@ func (r *ring) run(from, end Seq) []change.Event {
 	if from >= end {
 		return nil
 	}
-	chunk, index := r.slot(from)
-	return r.chunks[chunk][index:min(index+int(end-from), chunkLength)]
+	which, index := r.slot(from)
+	return r.chunks[which][index:min(index+int(end-from), chunkLength)]
 }
 
 // release drops the events before end, showing them to visit first.
@@ -50,6 +61,10 @@ func (r *ring) release(end Seq, visit func([]change.Event)) {
 			r.size -= events[i].Size()
 		}
 		if r.first += Seq(len(events)); r.first%chunkLength == 0 {
+			if r.first >= r.contested+chunkLength {
+				*r.chunks[0] = chunk{}
+				emptyChunks.Put(r.chunks[0])
+			}
 			r.chunks[0] = nil
 			r.chunks = r.chunks[1:]
 		}
@@ -69,9 +84,9 @@ func (r *ring) dropReleased() {
 		released += len(r.chunks[0][i].Rows)
 	}
 	if released > worthCopying {
-		chunk := new([chunkLength]change.Event)
-		copy(chunk[index:], r.chunks[0][index:])
-		r.chunks[0] = chunk
+		kept := new(chunk)
+		copy(kept[index:], r.chunks[0][index:])
+		r.chunks[0] = kept
 	}
 }
 

@@ -17,7 +17,10 @@ type opening struct {
 }
 
 func (e *Encoder) appendOpening(dst []byte, ev *change.Event, o *opening) []byte {
-	header := e.buildHeader(ev, o)
+	return o.appendAround(dst, e.buildHeader(ev, o))
+}
+
+func (o *opening) appendAround(dst, header []byte) []byte {
 	dst = appendNumber(dst, tagEntry, uint64(sizeOfBytes(len(header))+2+sizeOfBytes(o.storeSize)))
 	dst = append(appendBytes(dst, tagHeader, header), tagEntryType, byte(o.entryType))
 	return appendNumber(dst, tagStoreValue, uint64(o.storeSize))

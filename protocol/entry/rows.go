@@ -30,10 +30,11 @@ func (e *Encoder) appendRows(dst []byte, ev *change.Event) (_ []byte, err error)
 	o.storeSize = o.rows * guess
 
 	start := len(dst)
-	dst = e.appendOpening(dst, ev, &o)
+	header := e.buildHeader(ev, &o)
+	dst = o.appendAround(dst, header)
 	store := len(dst)
 	dst = append(appendNumber(dst, tagTableID, ev.ID), tagChangeType, byte(eventType), tagIsDDL, 0)
-	for o.rows = 1; ; o.rows++ {
+	for {
 		if dst, err = e.appendRow(dst, ev, t, guess); err != nil {
 			return nil, err
 		}
@@ -42,8 +43,11 @@ func (e *Encoder) appendRows(dst []byte, ev *change.Event) (_ []byte, err error)
 		}
 		guess = e.guessRow(t, ev.Kind, len(e.rows.Row()))
 	}
-	o.storeSize = len(dst) - store
-	e.opening = e.appendOpening(e.opening[:0], ev, &o)
+	if o.storeSize = len(dst) - store; o.rows != e.rows.Count {
+		o.rows = e.rows.Count
+		header = e.buildHeader(ev, &o)
+	}
+	e.opening = o.appendAround(e.opening[:0], header)
 	return slices.Replace(dst, start, store, e.opening...), nil
 }
 

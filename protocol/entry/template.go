@@ -134,7 +134,9 @@ func markNull(dst []byte) []byte {
 func appendShort(dst, src []byte) []byte {
 	const block = 32
 	if n := len(dst); len(src) <= block && cap(src) >= block && cap(dst)-n >= block {
-		*(*[block]byte)(dst[n : n+block]) = [block]byte(src[:block])
+		// The compiler calls memmove for more than 16 bytes at a time.
+		to, from := dst[n:n+block], src[:block]
+		*(*[block / 2]byte)(to), *(*[block / 2]byte)(to[block/2:]) = [block / 2]byte(from), [block / 2]byte(from[block/2:])
 		return dst[:n+len(src)]
 	}
 	return append(dst, src...)

@@ -3,6 +3,7 @@ package tcp
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/canal-server/canal-server/internal/change"
@@ -35,8 +36,8 @@ type feed struct {
 
 	fetchSize int
 	next      draft
-	// taken holds the last batch that was handed out, and then lends its room to the one after next.
-	taken []byte
+	// spare takes turns with next's buffer while batches are sent and encoded at once.
+	spare []byte
 }
 
 // draft is a batch that has been encoded, wholly or in part, but not handed out.
@@ -60,7 +61,7 @@ func (f *feed) close() {
 	f.consumer.RollbackAll()
 }
 
-// take waits for a full batch, or returns what there is when patience ends. The bytes are valid until the next take.
+// take waits for a full batch, or returns what there is when patience ends. The bytes are valid until handOver returns.
 // If it has to wait it calls watch, once.
 func (f *feed) take(ctx context.Context, fetchSize int, patience time.Duration, watch func() (stop func())) (id int64, entries []byte) {
 	if fetchSize != f.fetchSize {
@@ -87,14 +88,28 @@ func (f *feed) take(ctx context.Context, fetchSize int, patience time.Duration, 
 			break
 		}
 		batch := f.next
-		f.next.encoded, f.taken = f.taken, batch.encoded
 		f.restart(batch.start + store.Seq(batch.events))
 		if id, ok := f.consumer.Deliver(batch.start, batch.events, batch.rows); ok {
 			return id, batch.encoded
 		}
 	}
-	f.taken = nil // the source is quiet
+	f.spare = nil // the source is quiet
 	return protocol.NoBatch, nil
+}
+
+// handOver sends what take gave, and encodes the next batch while the client handles that.
+// It does both at once unless the batch is too small to be worth a goroutine, or too large for a second buffer.
+func (f *feed) handOver(entries []byte, send func() error) error {
+	const smallest, largest = 64 << 10, 2 << 20
+	if len(entries) < smallest || len(entries) > largest {
+		defer f.fill()
+		return send()
+	}
+	f.next.encoded, f.spare = f.spare[:0], entries
+	var filling sync.WaitGroup
+	defer filling.Wait()
+	filling.Go(func() { f.fill() })
+	return send()
 }
 
 func (f *feed) restart(start store.Seq) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -154,16 +153,7 @@ func (s *session) get(request *canalpb.Get) error {
 	}
 	s.current.Empty = id == protocol.NoBatch
 	s.fetched = s.fetched || !s.current.Empty
-	// The next batch is encoded while the client handles this one, and while it is sent if that takes long.
-	const longToSend = 128 << 10
-	if len(entries) < longToSend {
-		defer f.fill()
-	} else {
-		var filling sync.WaitGroup
-		filling.Go(func() { f.fill() })
-		defer filling.Wait()
-	}
-	return s.send(protocol.BatchHead(id, len(entries)), entries)
+	return f.handOver(entries, func() error { return s.send(protocol.BatchHead(id, len(entries)), entries) })
 }
 
 var timeUnits = []time.Duration{time.Nanosecond, time.Microsecond, time.Millisecond, time.Second, time.Minute, time.Hour, 24 * time.Hour}

@@ -74,7 +74,8 @@ func (r *Reader) nextFrame(e *Event) (found bool, err error) {
 	if len(frame) < headerSize || int(eventSize(frame)) != len(frame) {
 		return false, fmt.Errorf("the event after %s:%d is cut short", r.log.Name, r.offset)
 	}
-	*e = Event{Log: r.log, Offset: r.offset, writer: r.writer}
+	*e = Event{} // a literal with fields would be built on the stack, and stall the copy
+	e.Log, e.Offset, e.writer = r.log, r.offset, r.writer
 	e.setHeader(frame)
 	e.Body = frame[headerSize:]
 
