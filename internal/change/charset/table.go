@@ -76,11 +76,13 @@ type table struct {
 	quick *[1 << 15]spelt
 }
 
-// spelt is a character's UTF-8, and how many bytes it takes in that and in its own set. It is zero for no character.
-type spelt struct {
-	text    [3]byte
-	lengths uint8 // the first in the low half
-}
+// spelt is a character's UTF-8 in a little-endian word, under the length of that and a flag. It is zero for no character.
+type spelt uint32
+
+// takesBoth marks a character that is two bytes long in its own set.
+const takesBoth spelt = 1 << 31
+
+func (s spelt) length() int { return int(s >> 24 & 3) }
 
 func tabled(name string, base encoding.Encoding, patterns ...pattern) *Charset {
 	t := &table{base: base, patterns: patterns}
@@ -119,7 +121,11 @@ func (t *table) fill(differences []difference) {
 			return starts && len(p) > 2
 		}
 		if p, n := t.find(code); !slices.ContainsFunc(t.patterns, startsLonger) {
-			t.quick[i].lengths = uint8(utf8.EncodeRune(t.quick[i].text[:], p.point(n)) | len(p.pattern)<<4)
+			var word [4]byte
+			word[3] = byte(utf8.EncodeRune(word[:3], p.point(n)))
+			if t.quick[i] = spelt(binary.LittleEndian.Uint32(word[:])); len(p.pattern) == 2 {
+				t.quick[i] |= takesBoth
+			}
 		}
 	}
 }
@@ -164,25 +170,36 @@ func (p *page) point(n int) rune {
 }
 
 func (t *table) appendUTF8(dst, src []byte) []byte {
-	quick := t.quick
-	for i := 0; i < len(src); {
-		first := src[i]
-		if first < utf8.RuneSelf && t.keepsASCII {
-			n := asciiPrefix(src[i:])
-			dst, i = append(dst, src[i:i+n]...), i+n
-			continue
+	for len(src) > 0 {
+		if src[0] < utf8.RuneSelf && t.keepsASCII {
+			n := asciiPrefix(src)
+			dst, src = append(dst, src[:n]...), src[n:]
 		}
-		if first >= utf8.RuneSelf && i+1 < len(src) {
-			if c := quick[uint(first&0x7f)<<8|uint(src[i+1])]; c.lengths != 0 {
-				dst = append(dst, c.text[0], c.text[1], c.text[2])[:len(dst)+int(c.lengths&15)]
-				i += int(c.lengths >> 4)
-				continue
-			}
+		var n int
+		if dst, n = t.appendQuick(dst, src); n == 0 && len(src) > 0 {
+			p, number := t.find(src)
+			dst, n = utf8.AppendRune(dst, p.point(number)), len(p.pattern)
 		}
-		p, n := t.find(src[i:])
-		dst, i = utf8.AppendRune(dst, p.point(n)), i+len(p.pattern)
+		src = src[n:]
 	}
 	return dst
+}
+
+// appendQuick takes characters for as long as the quick table has them, and says how many bytes they were.
+func (t *table) appendQuick(dst, src []byte) (_ []byte, n int) {
+	for quick := t.quick; n+1 < len(src) && src[n] >= utf8.RuneSelf; {
+		c := quick[uint(src[n]&0x7f)<<8|uint(src[n+1])]
+		dst = binary.LittleEndian.AppendUint32(dst, uint32(c))[:len(dst)+c.length()]
+		switch { // a branch, as the processor can guess it and need not wait for the table
+		case c >= takesBoth:
+			n += 2
+		case c != 0:
+			n++
+		default:
+			return dst, n
+		}
+	}
+	return dst, n
 }
 
 func asciiPrefix(src []byte) (n int) {
