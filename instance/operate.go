@@ -43,8 +43,7 @@ func (in *Instance) SetPaused(client meta.ClientID, paused bool) error {
 					return errors.New("reading has not begun, so a pause would move its start; wait until the source has been reached")
 				}
 				if err = in.saveWith(s, record); err == nil {
-					in.stopReader(s)
-					in.resumeReader(s, s.filter)
+					in.renewReader(s)
 				}
 			}
 		}

@@ -62,12 +62,7 @@ func (r *reader) poll(ctx context.Context, server *source.Server) error {
 	})
 }
 
-// checkpointAt turns an operator's place into a checkpoint.
-func (in *Instance) checkpointAt(ctx context.Context, server *source.Server, place Place, cursor change.Checkpoint) (change.Checkpoint, error) {
-	if !in.options.IsPolled() {
-		return place.find(ctx, server, binlogCursor(cursor), in.options.Fallback)
-	}
-	polling := in.options.polling(server, in.filter)
+func polledCheckpointAt(ctx context.Context, polling *poll.Options, place Place, cursor change.Checkpoint) (change.Checkpoint, error) {
 	switch {
 	case place.Earliest:
 		return polling.Earliest(), nil
@@ -81,14 +76,6 @@ func (in *Instance) checkpointAt(ctx context.Context, server *source.Server, pla
 		return cursor, errors.New("a polled destination has no binlog positions or times; name earliest, latest or cursor")
 	}
 	return polling.Latest(ctx)
-}
-
-// binlogCursor is zero for one that polling has left.
-func binlogCursor(cursor change.Checkpoint) change.Checkpoint {
-	if cursor.File == change.PollLog {
-		return change.Checkpoint{}
-	}
-	return cursor
 }
 
 func describePolledMove(move *Move, to Place) {

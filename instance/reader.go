@@ -43,30 +43,6 @@ type reader struct {
 	close         func()
 }
 
-// startReader's caller holds mu.
-func (in *Instance) startReader(s *subscription) {
-	r := &reader{in: in, stream: s.stream, filter: s.filter, meter: s.meter, log: in.options.Log, overridden: s.record.Overridden, snapshots: s.record.Snapshots, skips: s.record.Skips}
-	if in.dumps == nil && len(in.subscriptions) > 1 {
-		in.dumps = new(shared.Dumps)
-	}
-	r.dumps, r.replicaID = in.dumps, in.options.ReplicaID
-	ctx, cancel := context.WithCancel(in.ctx)
-	done := make(chan struct{})
-	r.attempted, r.markAttempted = context.WithCancel(ctx)
-	r.close = func() {
-		cancel()
-		<-done
-	}
-	r.condition.Store(&Condition{State: Connecting})
-	s.reader = r
-	in.running.Go(func() {
-		defer close(done)
-		for r.condition.Load().State != Halted && ctx.Err() == nil {
-			r.follow(ctx)
-		}
-	})
-}
-
 // follow reads one source for as long as that is the one in use. It returns early after a connection that
 // got somewhere, so that the pauses between attempts start short again.
 func (r *reader) follow(ctx context.Context) {
@@ -78,7 +54,7 @@ func (r *reader) follow(ctx context.Context) {
 		before := r.stream.Written()
 		err := r.read(ctx, target)
 		after := r.stream.Written()
-		return ctx.Err() == nil && r.recover(err) && after.Boundary == before.Boundary && after.Step == before.Step
+		return ctx.Err() == nil && r.survives(err) && after.Boundary == before.Boundary && after.Step == before.Step
 	})
 }
 
@@ -89,8 +65,8 @@ func (r *reader) report(condition Condition) {
 	r.markAttempted()
 }
 
-// recover deals with the error that ended a connection.
-func (r *reader) recover(err error) (again bool) {
+// survives deals with the error that ended a connection.
+func (r *reader) survives(err error) bool {
 	switch {
 	case errors.Is(err, shared.ErrLeftBehind):
 		r.log.Info("will catch up on a binlog connection of its own: " + err.Error())

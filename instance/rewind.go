@@ -41,6 +41,14 @@ type Gap struct {
 	Unread string
 }
 
+// checkpointAt turns an operator's place into a checkpoint.
+func (in *Instance) checkpointAt(ctx context.Context, server *source.Server, place Place, cursor change.Checkpoint) (change.Checkpoint, error) {
+	if in.options.IsPolled() {
+		return polledCheckpointAt(ctx, in.options.polling(server, in.filter), place, cursor)
+	}
+	return place.find(ctx, server, binlogCursor(cursor), in.options.Fallback)
+}
+
 func (p Place) find(ctx context.Context, server *source.Server, cursor change.Checkpoint, fallback time.Duration) (change.Checkpoint, error) {
 	switch {
 	case p.Cursor && cursor.IsZero():
@@ -178,4 +186,12 @@ func (in *Instance) withHistory(ctx context.Context, server *source.Server, move
 		_, err = schema.Track(ctx, server, &to, change.Checkpoint{}, options)
 	}
 	return to, err
+}
+
+// binlogCursor is zero for one that polling has left.
+func binlogCursor(cursor change.Checkpoint) change.Checkpoint {
+	if cursor.File == change.PollLog {
+		return change.Checkpoint{}
+	}
+	return cursor
 }

@@ -137,8 +137,7 @@ func (in *Instance) setSnapshots(s *subscription, edit func([]change.SnapshotReq
 	if err := in.saveWith(s, record); err != nil {
 		return err
 	}
-	in.stopReader(s)
-	in.resumeReader(s, s.filter)
+	in.renewReader(s)
 	return nil
 }
 

@@ -195,8 +195,7 @@ func (in *Instance) claim(client meta.ClientID) (*subscription, error) {
 	alone := in.dumps == nil
 	in.mu.Unlock()
 	if first := in.subscriptions[0]; alone { // its next connection can be shared
-		in.stopReader(first)
-		in.resumeReader(first, first.filter)
+		in.renewReader(first)
 	}
 	return s, nil
 }
@@ -214,28 +213,4 @@ func (in *Instance) update(s *subscription, next subscription, reread bool) erro
 		in.restart(s, next.filter, func(acked change.Mark) change.Mark { return change.Mark{Checkpoint: acked.Checkpoint} })
 	}
 	return nil
-}
-
-// restart empties a subscription's ring and reads on from a place that depends on the last ack.
-func (in *Instance) restart(s *subscription, tables *filter.Filter, from func(acked change.Mark) change.Mark) {
-	in.stopReader(s)
-	s.stream.Seek(from(s.stream.Acked()))
-	in.resumeReader(s, tables)
-}
-
-func (in *Instance) stopReader(s *subscription) {
-	in.mu.Lock()
-	reader := s.reader
-	in.mu.Unlock()
-	if reader != nil {
-		reader.close()
-	}
-}
-
-func (in *Instance) resumeReader(s *subscription, tables *filter.Filter) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if s.filter, s.reader = tables, nil; in.started && s.reads() {
-		in.startReader(s)
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/canal-server/canal-server/instance/join/ksql"
+	"github.com/canal-server/canal-server/instance/schema/model"
 	"github.com/canal-server/canal-server/internal/change"
 )
 
@@ -149,15 +150,14 @@ func (p *planner) findKeys() error {
 
 // keyClass is the same for two columns whose equal values have the same text.
 func keyClass(c change.Column) string {
-	if change.IsInteger(c.Type) {
+	switch {
+	case change.IsInteger(c.Type):
 		return "integer"
-	}
-	switch c.Type {
-	case "char", "varchar", "tinytext", "text", "mediumtext", "longtext":
+	case model.IsText(c.Type):
 		return "text"
-	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob":
+	case change.IsBinary(c.Type):
 		return "bytes"
-	case "enum", "set":
+	case c.Type == "enum" || c.Type == "set":
 		return c.Declared
 	}
 	return fmt.Sprint(c.Type, c.Scale)

@@ -2,7 +2,9 @@ package poll
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -111,4 +113,29 @@ func (o order) open(l *ledger) string {
 	}
 	gaps[0] = lower // first, as most rows meet it
 	return "(" + strings.Join(gaps, " OR ") + ")"
+}
+
+func (t Table) orderOf(columns []column) (o order, err error) {
+	incrementing := t.Incrementing
+	if i := slices.IndexFunc(columns, func(c column) bool { return c.autoIncrement }); i >= 0 {
+		incrementing = cmp.Or(incrementing, columns[i].Name)
+	}
+	if incrementing == "" && t.Timestamp == "" {
+		return o, change.Haltf("it has no AUTO_INCREMENT column; set %s or %s", keyIncrementing, keyTimestamp)
+	}
+	if incrementing != "" {
+		i := find(columns, incrementing)
+		if i < 0 || !strings.HasSuffix(columns[i].Type, "int") && !strings.Contains(columns[i].Declared, ",0)") {
+			return o, change.Haltf("it has no integer column %s; correct %s", incrementing, keyIncrementing)
+		}
+		o = order{major: &axis{Column: columns[i].Column}, unique: columns[i].unique}
+	}
+	if t.Timestamp != "" {
+		i := find(columns, t.Timestamp)
+		if i < 0 || columns[i].Type != "timestamp" && columns[i].Type != "datetime" {
+			return o, change.Haltf("it has no TIMESTAMP or DATETIME column %s; correct %s", t.Timestamp, keyTimestamp)
+		}
+		o = order{major: &axis{Column: columns[i].Column, isTime: true}, minor: o.major}
+	}
+	return o, nil
 }

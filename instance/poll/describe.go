@@ -1,10 +1,8 @@
 package poll
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -90,7 +88,7 @@ func (t Table) describeQuery(s *source.Selector) ([]column, error) {
 			}
 		}
 		c := live.ShownColumn("", declaredType(field), "", false)
-		if j := find(origins[origin], string(field.OrgName)); j >= 0 && fixedType(origins[origin][j].Type) == fixedType(c.Type) {
+		if j := find(origins[origin], string(field.OrgName)); j >= 0 && describedAlike(origins[origin][j].Type, c.Type) {
 			c = origins[origin][j].Column
 		} else if columns[i].computed = model.IsText(c.Type); columns[i].computed {
 			c.Charset = "utf8mb4"
@@ -101,79 +99,25 @@ func (t Table) describeQuery(s *source.Selector) ([]column, error) {
 	return columns, nil
 }
 
-var fixedTypes = map[byte]string{
-	mysql.MYSQL_TYPE_TINY: "tinyint", mysql.MYSQL_TYPE_SHORT: "smallint", mysql.MYSQL_TYPE_INT24: "mediumint", mysql.MYSQL_TYPE_LONG: "int",
-	mysql.MYSQL_TYPE_LONGLONG: "bigint", mysql.MYSQL_TYPE_FLOAT: "float", mysql.MYSQL_TYPE_DOUBLE: "double", mysql.MYSQL_TYPE_NEWDECIMAL: "decimal",
-	mysql.MYSQL_TYPE_BIT: "bit", mysql.MYSQL_TYPE_YEAR: "year", mysql.MYSQL_TYPE_DATE: "date", mysql.MYSQL_TYPE_TIME: "time",
-	mysql.MYSQL_TYPE_DATETIME: "datetime", mysql.MYSQL_TYPE_TIMESTAMP: "timestamp",
-}
-
-// fixedType is empty for a type that results describe as some kind of string.
-func fixedType(name string) string {
-	for _, fixed := range fixedTypes {
-		if fixed == name {
-			return name
-		}
-	}
-	return ""
-}
+// describedAlike reports whether a result may describe a column of one type as the other. It tells no kinds of string apart.
+func describedAlike(a, b string) bool { return a == b || !model.IsScalar(a) && !model.IsScalar(b) }
 
 // declaredType is wide enough for any value of an expression, which may exceed what the server announces.
 func declaredType(field *mysql.Field) string {
 	const binaryCollation, mostFractionDigits = 63, 6
-	name := fixedTypes[field.Type]
-	if change.IsInteger(name) {
-		if field.Flag&mysql.UNSIGNED_FLAG != 0 {
-			return name + " unsigned"
-		}
-		return name
-	}
-	switch name {
-	case "decimal":
+	switch name := model.TypeOfCode(field.Type); {
+	case change.IsInteger(name) && field.Flag&mysql.UNSIGNED_FLAG != 0:
+		return name + " unsigned"
+	case name == "decimal":
 		return fmt.Sprintf("decimal(65,%d)", field.Decimal)
-	case "bit":
+	case name == "bit":
 		return "bit(64)"
-	case "time", "datetime", "timestamp":
-		if field.Decimal > 0 {
-			return name + "(" + strconv.Itoa(int(min(field.Decimal, mostFractionDigits))) + ")"
-		}
+	case strings.Contains(name, "time") && field.Decimal > 0:
+		return fmt.Sprintf("%s(%d)", name, min(field.Decimal, mostFractionDigits))
+	case model.IsScalar(name) || name == "json" || name == "geometry":
 		return name
-	case "":
-	default:
-		return name
-	}
-	switch {
-	case field.Type == mysql.MYSQL_TYPE_JSON:
-		return "json"
-	case field.Type == mysql.MYSQL_TYPE_GEOMETRY:
-		return "geometry"
 	case field.Charset == binaryCollation:
 		return "longblob"
 	}
 	return "longtext"
-}
-
-func (t Table) orderOf(columns []column) (o order, err error) {
-	incrementing := t.Incrementing
-	if i := slices.IndexFunc(columns, func(c column) bool { return c.autoIncrement }); i >= 0 {
-		incrementing = cmp.Or(incrementing, columns[i].Name)
-	}
-	if incrementing == "" && t.Timestamp == "" {
-		return o, change.Haltf("it has no AUTO_INCREMENT column; set %s or %s", keyIncrementing, keyTimestamp)
-	}
-	if incrementing != "" {
-		i := find(columns, incrementing)
-		if i < 0 || !strings.HasSuffix(columns[i].Type, "int") && !strings.Contains(columns[i].Declared, ",0)") {
-			return o, change.Haltf("it has no integer column %s; correct %s", incrementing, keyIncrementing)
-		}
-		o = order{major: &axis{Column: columns[i].Column}, unique: columns[i].unique}
-	}
-	if t.Timestamp != "" {
-		i := find(columns, t.Timestamp)
-		if i < 0 || columns[i].Type != "timestamp" && columns[i].Type != "datetime" {
-			return o, change.Haltf("it has no TIMESTAMP or DATETIME column %s; correct %s", t.Timestamp, keyTimestamp)
-		}
-		o = order{major: &axis{Column: columns[i].Column, isTime: true}, minor: o.major}
-	}
-	return o, nil
 }

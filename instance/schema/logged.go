@@ -30,16 +30,6 @@ func (t sqlType) isExact() bool {
 	return t.arguments != "" || t.name == "time" || t.name == "datetime" || t.name == "timestamp"
 }
 
-var typeNames = map[byte]string{
-	mysql.MYSQL_TYPE_TINY: "tinyint", mysql.MYSQL_TYPE_SHORT: "smallint", mysql.MYSQL_TYPE_INT24: "mediumint",
-	mysql.MYSQL_TYPE_LONG: "int", mysql.MYSQL_TYPE_LONGLONG: "bigint", mysql.MYSQL_TYPE_FLOAT: "float", mysql.MYSQL_TYPE_DOUBLE: "double",
-	mysql.MYSQL_TYPE_YEAR: "year", mysql.MYSQL_TYPE_DATE: "date", mysql.MYSQL_TYPE_TIME: "time", mysql.MYSQL_TYPE_TIME2: "time",
-	mysql.MYSQL_TYPE_DATETIME: "datetime", mysql.MYSQL_TYPE_DATETIME2: "datetime",
-	mysql.MYSQL_TYPE_TIMESTAMP: "timestamp", mysql.MYSQL_TYPE_TIMESTAMP2: "timestamp",
-	mysql.MYSQL_TYPE_ENUM: "enum", mysql.MYSQL_TYPE_SET: "set", mysql.MYSQL_TYPE_JSON: "json",
-	mysql.MYSQL_TYPE_GEOMETRY: "geometry", mysql.MYSQL_TYPE_VECTOR: "vector",
-}
-
 var blobSizes = map[uint16]string{1: "tiny", 3: "medium", 4: "long"}
 
 // typeOf names the type that a layout stores. Text is nil for a string of bytes.
@@ -63,7 +53,7 @@ func typeOf(layout change.Layout, text *charset.Charset) sqlType {
 	case mysql.MYSQL_TYPE_BIT:
 		return sqlType{"bit", strconv.Itoa(int(layout.Size))}
 	}
-	t := sqlType{name: typeNames[layout.Storage]}
+	t := sqlType{name: model.TypeOfCode(layout.Storage)}
 	if t.name == "" {
 		t.name = fmt.Sprintf("type %d", layout.Storage)
 	}
@@ -104,8 +94,7 @@ func withLoggedType(column model.Column, logged raw.Column, hasSigns bool, serve
 	text := loggedCharset(logged)
 	t := typeOf(logged.Layout, text)
 	_, knownCollation := charset.OfCollation(logged.Collation)
-	isString := strings.HasSuffix(t.name, "binary") || strings.HasSuffix(t.name, "blob")
-	if (change.IsInteger(t.name) && !hasSigns) || (isString && !knownCollation) || (server.MariaDB && isOldTime(logged.Storage)) {
+	if (change.IsInteger(t.name) && !hasSigns) || (change.IsBinary(t.name) && !knownCollation) || (server.MariaDB && isOldTime(logged.Storage)) {
 		return column, errors.New("its type is not known, and the binlog does not give it")
 	}
 	if t.name == "geometry" && logged.Geometry >= 0 && logged.Geometry < len(model.SpatialTypes) {

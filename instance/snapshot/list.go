@@ -70,6 +70,3 @@ func CheckCondition(ctx context.Context, server *source.Server, tables []model.N
 	}
 	return nil
 }
-
-// enclosed ends with a line of its own, since the condition may end in a comment.
-func enclosed(condition string) string { return "(" + condition + "\n)" }

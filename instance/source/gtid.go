@@ -76,3 +76,28 @@ func (s *Server) addPurged(ctx context.Context, text string, wanted func(named m
 	err = set.Update(additions.String())
 	return set.String(), err
 }
+
+// Contains compares GTID sets. It is false if either is malformed.
+func (s *Server) Contains(set, subset string) bool {
+	outer, outerErr := s.parseGTIDSet(set)
+	inner, innerErr := s.parseGTIDSet(subset)
+	return outerErr == nil && innerErr == nil && outer.Contain(inner)
+}
+
+// Lacks reports whether the server has yet to execute some of a GTID set.
+func (s *Server) Lacks(ctx context.Context, set string) (bool, error) {
+	executed, err := withConn(ctx, s, (*conn).executed)
+	return err == nil && !s.Contains(executed, set), err
+}
+
+func (c *conn) executed() (string, error) {
+	query := "SELECT @@global.gtid_executed"
+	if c.isMariaDB() {
+		query = "SELECT @@global.gtid_binlog_pos"
+	}
+	row, err := c.row(query)
+	if err != nil {
+		return "", err
+	}
+	return row[0], nil
+}

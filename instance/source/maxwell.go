@@ -14,16 +14,14 @@ import (
 // AfterMaxwell finds where a Maxwell client has got to on this server, from the database that it keeps on the
 // server that state describes. The start is zero if it has saved nothing there.
 func (s *Server) AfterMaxwell(ctx context.Context, state Options, database, clientID string) (start Start, err error) {
-	serverID := []string{"0"} // as Maxwell saves a GTID set
-	if !s.options.ByGTID {
-		if serverID, err = withConn(ctx, s, func(c *conn) ([]string, error) { return c.row("SELECT @@server_id") }); err != nil {
-			return start, err
-		}
+	serverID := s.number()
+	if s.options.ByGTID {
+		serverID = 0 // as Maxwell saves a GTID set
 	}
 	err = (&Server{options: state}).Query(ctx, func(conn *client.Conn) error {
 		table := "`" + strings.ReplaceAll(database, "`", "``") + "`.positions"
-		result, err := conn.Execute("SELECT binlog_file, binlog_position, gtid_set FROM "+table+" WHERE server_id = ? AND client_id = ?", serverID[0], clientID)
-		if refusal, is := errors.AsType[*mysql.MyError](err); is && (refusal.Code == mysql.ER_NO_SUCH_TABLE || refusal.Code == mysql.ER_BAD_DB_ERROR) {
+		result, err := conn.Execute("SELECT binlog_file, binlog_position, gtid_set FROM "+table+" WHERE server_id = ? AND client_id = ?", serverID, clientID)
+		if code := errorCode(err); code == mysql.ER_NO_SUCH_TABLE || code == mysql.ER_BAD_DB_ERROR {
 			return nil
 		} else if err != nil || result.RowNumber() == 0 {
 			return err

@@ -8,9 +8,6 @@ import (
 	"github.com/canal-server/canal-server/internal/change"
 )
 
-// ByGTID reports whether the server is followed by GTID.
-func (s *Server) ByGTID() bool { return s.options.ByGTID }
-
 // Earliest finds the start of the oldest file.
 func (s *Server) Earliest(ctx context.Context) (change.Checkpoint, error) {
 	files, err := s.files(ctx)
@@ -45,16 +42,4 @@ func (s *Server) Enclosing(ctx context.Context, event change.Position) (from, to
 		}
 	}
 	return from, to, fmt.Errorf("the transaction at %s has no end", from.Position)
-}
-
-// Variables returns the global variables.
-func (s *Server) Variables(ctx context.Context) (map[string]string, error) {
-	return withConn(ctx, s, func(c *conn) (map[string]string, error) {
-		rows, err := c.rows("SHOW GLOBAL VARIABLES")
-		values := map[string]string{}
-		for _, row := range rows {
-			values[row[0]] = row[1]
-		}
-		return values, err
-	})
 }

@@ -7,20 +7,14 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/canal-server/canal-server/internal/change"
 )
-
-// queryPatience is how long a query may be silent. Reading every definition of a large server takes minutes.
-const queryPatience = 5 * time.Minute
 
 // Options say how to reach a server and what to demand of it.
 type Options struct {
@@ -75,6 +69,9 @@ func Identify(ctx context.Context, options Options) (*Server, error) {
 // IsMariaDB tells the two dialects apart.
 func (s *Server) IsMariaDB() bool { return s.mariaDB }
 
+// ByGTID reports whether the server is followed by GTID.
+func (s *Server) ByGTID() bool { return s.options.ByGTID }
+
 // Here is a checkpoint on this server at the present time.
 func (s *Server) Here(at change.Position) change.Checkpoint {
 	return change.Checkpoint{Boundary: change.Boundary{Position: at, Time: uint32(time.Now().Unix()), ServerID: s.number()}, Address: s.options.Address, Source: s.ID}
@@ -107,133 +104,6 @@ func (s *Server) checkSettings(c *conn) error {
 		return fmt.Errorf("the source's gtid_mode is %s; turn it on, or set canal.instance.gtidon=false", row[3])
 	}
 	return nil
-}
-
-// Query runs use on a connection of its own. None is kept, so none can go stale.
-func (s *Server) Query(ctx context.Context, use func(*client.Conn) error) error {
-	_, err := withConn(ctx, s, func(c *conn) (struct{}, error) { return struct{}{}, use(c.Conn) })
-	return err
-}
-
-func withConn[T any](ctx context.Context, s *Server, use func(*conn) (T, error)) (result T, err error) {
-	c, err := s.connect(ctx)
-	if err != nil {
-		return result, err
-	}
-	defer c.close()
-	return use(c)
-}
-
-// conn is a connection that ends with its context.
-type conn struct {
-	*client.Conn
-	serverID  string
-	newSyntax bool
-	timeout   time.Duration
-	// abort ends it from any goroutine.
-	abort func()
-}
-
-func (c *conn) close() {
-	_ = c.Quit() // only spares the server's log a warning
-	c.abort()
-}
-
-func (s *Server) connect(ctx context.Context) (*conn, error) {
-	c, err := s.login(ctx, s.options.TLS)
-	if err != nil && s.options.TLSOptional && strings.Contains(err.Error(), "does not support TLS") {
-		c, err = s.login(ctx, nil)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("connect to %s as %s: %w", s.options.Address, s.options.User, withRemedy(err))
-	}
-	if s.ID != "" && c.serverID != s.ID {
-		c.close()
-		return nil, fmt.Errorf("%s has just become another server", s.options.Address)
-	}
-	return c, nil
-}
-
-func (s *Server) login(ctx context.Context, config *tls.Config) (_ *conn, err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	timeout := time.AfterFunc(s.options.Timeout, cancel)
-	defer func() {
-		if !timeout.Stop() {
-			err = noAnswer(s.options.Timeout)
-		}
-		if err != nil {
-			cancel()
-		}
-	}()
-	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
-		socket, err := new(net.Dialer).DialContext(ctx, network, address)
-		if err == nil {
-			context.AfterFunc(ctx, func() { _ = socket.Close() })
-		}
-		return socket, err
-	}
-	session, err := client.ConnectWithDialer(ctx, "tcp", s.options.Address, s.options.User, s.options.Password, "", dial, func(c *client.Conn) error {
-		c.ReadTimeout, c.BufferSize = queryPatience, 16<<10
-		c.SetTLSConfig(config)
-		if s.plainResults {
-			c.UnsetCapability(mysql.CLIENT_QUERY_ATTRIBUTES | mysql.CLIENT_DEPRECATE_EOF)
-		}
-		c.SetAttributes(map[string]string{"program_name": "canal-server"})
-		return c.SetCollation("utf8mb4_general_ci")
-	})
-	if err != nil {
-		return nil, err
-	}
-	c := &conn{Conn: session, timeout: s.options.Timeout, abort: cancel}
-	identity := "SELECT CONCAT(@@server_id, '/', @@server_uuid)"
-	if c.isMariaDB() {
-		identity = "SELECT @@server_id"
-	}
-	row, err := c.row(identity)
-	if err != nil {
-		return nil, err
-	}
-	c.serverID = row[0]
-	return c, nil
-}
-
-func (c *conn) isMariaDB() bool { return strings.Contains(c.GetServerVersion(), "MariaDB") }
-
-// quick runs a statement that has no reason to be slow, so that silence means a dead link.
-func (c *conn) quick(statement string) (*mysql.Result, error) {
-	silence := time.AfterFunc(c.timeout, c.abort)
-	result, err := c.Execute(statement)
-	if !silence.Stop() {
-		return nil, noAnswer(c.timeout)
-	}
-	return result, err
-}
-
-func (c *conn) rows(query string) ([][]string, error) {
-	result, err := c.quick(query)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", query, withRemedy(err))
-	}
-	defer result.Close()
-	rows := make([][]string, result.RowNumber())
-	for i := range rows {
-		for j := range result.ColumnNumber() {
-			text, _ := result.GetString(i, j) // both indexes are in range
-			rows[i] = append(rows[i], strings.Clone(text))
-		}
-	}
-	if len(rows) == 0 {
-		return nil, fmt.Errorf("%s gave no rows", query)
-	}
-	return rows, nil
-}
-
-func (c *conn) row(query string) ([]string, error) {
-	rows, err := c.rows(query)
-	if err != nil {
-		return nil, err
-	}
-	return rows[0], nil
 }
 
 // End returns the end of the binlog.
@@ -275,4 +145,16 @@ func (s *Server) files(ctx context.Context) ([]change.Position, error) {
 func positionIn(row []string) (change.Position, error) {
 	offset, err := strconv.ParseInt(row[1], 10, 64)
 	return change.Position{File: row[0], Offset: offset}, err
+}
+
+// Variables returns the global variables.
+func (s *Server) Variables(ctx context.Context) (map[string]string, error) {
+	return withConn(ctx, s, func(c *conn) (map[string]string, error) {
+		rows, err := c.rows("SHOW GLOBAL VARIABLES")
+		values := map[string]string{}
+		for _, row := range rows {
+			values[row[0]] = row[1]
+		}
+		return values, err
+	})
 }

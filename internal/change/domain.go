@@ -48,10 +48,15 @@ func (t *Table) Domain(i int) Domain {
 	switch name := t.Columns[i].Type; {
 	case !t.HoldsBytes(i):
 		return Texts
-	case name == "" || strings.HasSuffix(name, "binary") || strings.HasSuffix(name, "blob"):
+	case name == "" || IsBinary(name):
 		return Bytes
 	}
 	return Opaque // a snapshot stores geometries as blobs
+}
+
+// IsBinary reports whether a DATA_TYPE's values are strings of bytes.
+func IsBinary(dataType string) bool {
+	return strings.HasSuffix(dataType, "binary") || strings.HasSuffix(dataType, "blob")
 }
 
 // Float returns the value of a FLOAT or DOUBLE.

@@ -71,7 +71,7 @@ func (p *Pump) connection(ctx context.Context, in *instance.Instance, lease func
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(in.SkipTo(meta.DefaultClient, published), in.Subscribe(meta.DefaultClient, "")); err != nil {
+	if err := errors.Join(in.FastForward(meta.DefaultClient, published), in.Subscribe(meta.DefaultClient, "")); err != nil {
 		return err
 	}
 	subscription, err := in.Subscription(meta.DefaultClient)

@@ -78,11 +78,11 @@ func (f *fuse) Rename(from, to string) error {
 }
 
 // Remove may fail, as Pebble copes with that.
-func (f *fuse) Remove(name string) error {
-	if f.blown() != nil {
-		return nil
+func (f *fuse) Remove(name string) (err error) {
+	if f.blown() == nil {
+		err = f.FS.Remove(name)
 	}
-	return f.FS.Remove(name)
+	return err
 }
 
 type fusedFile struct {

@@ -5,8 +5,8 @@ import (
 	"github.com/canal-server/canal-server/store/meta"
 )
 
-// SkipTo spares a client what it says it has had, if that is more than it has acked.
-func (in *Instance) SkipTo(client meta.ClientID, had change.Mark) error {
+// FastForward spares a client what it says it has had, if that is more than it has acked.
+func (in *Instance) FastForward(client meta.ClientID, had change.Mark) error {
 	if had.IsZero() {
 		return nil
 	}
