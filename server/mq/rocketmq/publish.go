@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/apache/rocketmq-client-go/v2/primitive"
 
@@ -50,33 +51,26 @@ func (s *sender) Publish(_ context.Context, messages []mq.Message, _ change.Mark
 	return outcome
 }
 
+var spareBodies = sync.Pool{New: func() any { return new([]byte) }}
+
 // sendAll cuts messages into batches, to each of which the broker applies the size limit of one message.
 func (s *sender) sendAll(queue *primitive.MessageQueue, messages []*mq.Message) error {
 	s.requests <- struct{}{}
 	defer func() { <-s.requests }()
-	batch, size := make([]*primitive.Message, 0, len(messages)), 0
-	for _, m := range messages {
-		stored := m.Size() + s.overhead()
-		if size += stored; size > s.MaxMessageSize && len(batch) > 0 {
-			if err := s.send(batch); err != nil {
-				return err
-			}
-			batch, size = batch[:0], stored
+	body := spareBodies.Get().(*[]byte)
+	defer spareBodies.Put(body)
+	for len(messages) > 0 {
+		count, size := 1, messages[0].Size()+s.overhead()
+		for ; count < len(messages) && size+messages[count].Size()+s.overhead() <= s.MaxMessageSize; count++ {
+			size += messages[count].Size() + s.overhead()
 		}
-		batch = append(batch, s.message(queue, m))
+		*body = s.appendBatch(slices.Grow((*body)[:0], size), messages[:count])
+		if err := s.send(&primitive.Message{Topic: queue.Topic, Queue: queue, Body: *body, Batch: true}); err != nil {
+			return err
+		}
+		messages = messages[count:]
 	}
-	return s.send(batch)
-}
-
-func (s *sender) message(queue *primitive.MessageQueue, m *mq.Message) *primitive.Message {
-	message := &primitive.Message{Topic: queue.Topic, Queue: queue, Body: m.Value}
-	message.WithTag(s.Tag)
-	// The client gives none to the messages of a batch, and consumers drop repeats by it.
-	message.WithProperty(primitive.PropertyUniqueClientMessageIdKeyIndex, s.ids.next())
-	for _, h := range m.Headers {
-		message.WithProperty(h.Name, string(h.Value))
-	}
-	return message
+	return nil
 }
 
 // The client gives the broker's refusals only as text.
@@ -91,11 +85,11 @@ var (
 	}
 )
 
-func (s *sender) send(batch []*primitive.Message) error {
-	queue, err := batch[0].Queue, context.Canceled
+func (s *sender) send(batch *primitive.Message) error {
+	queue, err := batch.Queue, context.Canceled
 	retry.While(s.failed, func() (again bool) {
 		var result *primitive.SendResult
-		if result, err = s.client.SendSync(s.failed, batch...); err == nil && result.Status != primitive.SendOK {
+		if result, err = s.client.SendSync(s.failed, batch); err == nil && result.Status != primitive.SendOK {
 			err = fmt.Errorf("it could not store the messages safely, as %s", unsafely[result.Status])
 		}
 		// A busy broker has stored nothing, so sending again here repeats nothing.
