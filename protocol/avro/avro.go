@@ -32,14 +32,17 @@ func (e *Encoder) templateOf(table *change.Table) *template {
 
 func newTemplate(table *change.Table, options jdbc.Options) *template {
 	t := &template{keyColumns: record.KeyOf(table)}
-	if t.value, t.err = NewSchema("", recordName(table.Name), options.Columns(table)); t.err != nil || t.keyColumns == nil {
+	if t.value, t.err = NewSchema("", recordName(table.Name), options.Columns(table)); t.err != nil {
+		return t
+	}
+	if t.value.nameTable(table); t.keyColumns == nil {
 		return t
 	}
 	var key []jdbc.Column
 	for _, i := range t.keyColumns {
 		key = append(key, options.Column(table, i))
 	}
-	t.key, t.err = newSchema(legalName(table.Schema)+"."+legalName(table.Name), "Key", key, (*jdbc.Column).MayBeZeroDate)
+	t.key, t.err = newSchema(Name(table.Schema)+"."+Name(table.Name), "Key", key, (*jdbc.Column).MayBeZeroDate)
 	return t
 }
 

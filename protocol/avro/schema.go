@@ -1,6 +1,7 @@
 package avro
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,7 +30,7 @@ func NewSchema(namespace, name string, columns []jdbc.Column) (*Schema, error) {
 }
 
 func newSchema(namespace, name string, columns []jdbc.Column, nullable func(*jdbc.Column) bool) (*Schema, error) {
-	s, fullName := new(Schema), legalName(name)
+	s, fullName := new(Schema), Name(name)
 	text := fmt.Appendf(nil, `{"type":"record","name":%q`, fullName)
 	if namespace != "" {
 		text, fullName = fmt.Appendf(text, `,"namespace":%q`, namespace), namespace+"."+fullName
@@ -38,7 +39,7 @@ func newSchema(namespace, name string, columns []jdbc.Column, nullable func(*jdb
 	start := len(text)
 	var names []string
 	for _, c := range columns {
-		f, name := field{c, nullable(&c)}, legalName(c.Name)
+		f, name := field{c, nullable(&c)}, Name(c.Name)
 		if slices.Contains(names, name) {
 			return nil, change.Haltf("two columns have the Avro name %s; rename one, or add it to canal.instance.filter.black.field, and restart", name)
 		}
@@ -71,23 +72,19 @@ func typeOf(c *jdbc.Column) string {
 		fmt.Sprintf(`,"scale":%d,"precision":%d,"connect.parameters":{"scale":"%[1]d","connect.decimal.precision":"%[2]d"}}`, c.Scale, c.Precision)
 }
 
-// legalName spells out each character that Avro forbids, so that names which differ only in those stay apart.
-func legalName(name string) string {
-	var legal []byte
-	for i, r := range name {
-		if r == '_' || r|0x20 >= 'a' && r|0x20 <= 'z' || i > 0 && r >= '0' && r <= '9' {
-			legal = append(legal, byte(r))
-		} else {
-			legal = fmt.Appendf(legal, "_u%04x", r)
-		}
-	}
-	return string(legal)
+// tableProperty is the member of a value's schema that names its table, which the record's name alone does not.
+const tableProperty = "canal.table"
+
+func (s *Schema) nameTable(table *change.Table) {
+	text := jsontext.AppendName([]byte(strings.TrimSuffix(s.Text, "}")), tableProperty)
+	s.Text = string(jsontext.AppendString(text, table.Schema+"."+table.Name)) + "}"
 }
 
-// recordName also avoids the names of Avro's own types, which a record may not have.
-func recordName(table string) string {
-	if slices.Contains([]string{"null", "boolean", "int", "long", "float", "double", "bytes", "string"}, table) {
-		return table + "_"
+// TableOf returns the table whose rows a schema describes, or nothing for a key's, a join's or another program's.
+func TableOf(schema string) (table string) {
+	var members map[string]json.RawMessage
+	if json.Unmarshal([]byte(schema), &members) != nil || json.Unmarshal(members[tableProperty], &table) != nil {
+		return ""
 	}
 	return table
 }

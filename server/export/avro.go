@@ -18,7 +18,7 @@ var avroTypes = map[jdbc.Type]string{
 }
 
 func avroFormat(d Destination) *format {
-	return &format{changelog: "avro-confluent", fieldName: avro.FieldName, typeOf: func(c change.Column) string {
+	return &format{changelog: "avro-confluent", fieldName: avro.Name, typeOf: func(c change.Column) string {
 		table, err := change.NewTable("", "", []change.Column{c}, time.UTC)
 		if err != nil { // no record can hold such a column
 			return ""

@@ -60,12 +60,19 @@ type Shape struct {
 type Broker interface {
 	// Limits describes a topic.
 	Limits(ctx context.Context, topic string, shape Shape) (Limits, error)
-	// Publish sends messages, in order within each partition, that take the stream up to a place.
+	// Publish sends messages, in order within each partition.
 	// The channel yields once: nil when the broker has them all. Until then, their bytes must not change.
-	Publish(ctx context.Context, messages []Message, upTo change.Mark) <-chan error
-	// Published returns the place of the last Publish that took effect, if the broker keeps that, and else zero.
+	Publish(ctx context.Context, messages []Message) <-chan error
+	// Published returns the place of the last Commit that took effect, or zero.
 	Published(ctx context.Context) (change.Mark, error)
 	// Ping says why the broker cannot be reached, if it cannot.
 	Ping(ctx context.Context) error
 	Close()
+}
+
+// Transactor is a Broker whose messages take effect only when they are committed.
+type Transactor interface {
+	Broker
+	// Commit stores all that was published since the last one together with the place that this reaches. The channel yields once.
+	Commit(upTo change.Mark) <-chan error
 }

@@ -37,9 +37,11 @@ type targets struct {
 
 	byName  map[tableName]*target
 	byTopic map[string]Limits
-	// owners has the one table that an Avro topic takes.
-	owners map[string]tableName
-	last   *target
+	last    *target
+}
+
+func newTargets(router *Router, broker Broker, format Format, notice func(string)) *targets {
+	return &targets{router: router, broker: broker, notice: notice, format: format, byName: map[tableName]*target{}, byTopic: map[string]Limits{}}
 }
 
 func (t *targets) of(ctx context.Context, ev *change.Event) (*target, error) {
@@ -62,7 +64,6 @@ func (t *targets) of(ctx context.Context, ev *change.Event) (*target, error) {
 		const remembered = 100_000 // names come and go with temporary tables
 		if len(t.byName) >= remembered {
 			clear(t.byName)
-			clear(t.owners)
 		}
 		if !name.isDDL { // statements are too rare to be worth a second target for each table
 			t.byName[name] = to
@@ -92,26 +93,11 @@ func (t *targets) find(ctx context.Context, name tableName) (to *target, err err
 	shape := Shape{Partitions: to.partitions}
 	if s := name.stream; s != nil {
 		shape.Replicas, shape.Create = s.Replicas, s.Partitions > 0 || s.Replicas > 0
-	} else if err := t.claim(to.topic, name); err != nil {
-		return nil, err
 	}
 	if to.limits, err = t.limits(ctx, to.topic, shape); err == nil && to.takesAll {
 		to.spreadOver(to.limits.Partitions)
 	}
 	return to, err
-}
-
-// claim keeps tables apart in Avro, whose records do not name theirs.
-func (t *targets) claim(topic string, name tableName) error {
-	if t.format != Avro {
-		return nil
-	}
-	if owner, found := t.owners[topic]; found && (owner.schema != name.schema || owner.table != name.table) {
-		return change.Haltf("%s.%s and %s.%s would share topic %s, and Avro records do not name their table; "+
-			"put ${database} and ${table} in canal.mq.topic in place of canal.mq.topicPrefix, or filter one out, and restart", owner.schema, owner.table, name.schema, name.table, topic)
-	}
-	t.owners[topic] = name
-	return nil
 }
 
 func (t *targets) limits(ctx context.Context, topic string, shape Shape) (Limits, error) {

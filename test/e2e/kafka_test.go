@@ -250,6 +250,30 @@ func TestExactlyOnceOutlivesACrashAndLostState(t *testing.T) {
 	kafka.expectIDs(t, 5, "1 2 3 4 5")
 }
 
+// The backlog takes several batches, which share a transaction. The refusal undoes that, and the halt must not.
+func TestExactlyOnceCommitsABacklogUpToAHalt(t *testing.T) {
+	t.Parallel()
+	db, kafka := shop(t), newKafka(t)
+	must(t, db.Exec("CREATE TABLE shop.notes (id INT PRIMARY KEY, note LONGTEXT)"))
+	server := kafka.serve(t, db, "canal.mq.exactlyOnce=true", "kafka.max.request.size=200000")
+	insert(t, db, "t", 0)
+	kafka.expectIDs(t, 0, "0")
+	server.Kill()
+	const rows = 30
+	want := "0"
+	for id := 1; id <= rows; id++ {
+		must(t, db.Exec(fmt.Sprintf("INSERT INTO shop.notes VALUES (%d, REPEAT('x', 100000))", id)))
+		want += fmt.Sprint(" ", id)
+	}
+	must(t, db.Exec("INSERT INTO shop.notes VALUES (-1, REPEAT('x', 300000))"))
+	refused := kafka.refuseNextProduce()
+	must(t, server.Start())
+	awaitLog(t, server, "halted: .*takes at most")
+	if kafka.expectIDs(t, rows, want); !refused.Load() {
+		t.Error("nothing was refused")
+	}
+}
+
 func TestKafkaOptIns(t *testing.T) {
 	t.Parallel()
 	db, kafka := shop(t), newKafka(t, kfake.DefaultNumPartitions(1))

@@ -190,6 +190,26 @@ func TestAvroSchemasEvolve(t *testing.T) {
 	}
 }
 
+func TestAvroKeepsTablesApartAcrossARestart(t *testing.T) {
+	t.Parallel()
+	db, kafka, registry := shop(t), newKafka(t), newRegistry(t)
+	server := kafka.serve(t, db, registry.setting(), "canal.mq.format=avro", "canal.mq.topic=")
+	insert(t, db, "t", 1)
+	must(t, kafka.published.Count(1))
+	must(t, server.Restart())
+	must(t, db.Exec("CREATE DATABASE other; CREATE TABLE other.t LIKE shop.t; INSERT INTO other.t VALUES (2)"))
+	awaitLog(t, server, "halted: .*shop.t and other.t would share topic t,.*soft-delete the subject t-value")
+
+	api, err := sr.NewClient(sr.URLs(registry.URL()))
+	must(t, err)
+	_, err = api.DeleteSubject(t.Context(), "t-value", sr.SoftDelete)
+	must(t, err)
+	must(t, server.Restart())
+	must(t, kafka.published.Until(func(records []*kgo.Record) bool {
+		return len(records) > 1 && registry.show(t, records[len(records)-1].Value) == `{"id":2}`
+	}))
+}
+
 func TestAvroWaitsForARegistryBehindTLSAndAPassword(t *testing.T) {
 	t.Parallel()
 	db, kafka, registry := shop(t), newKafka(t), newRegistry(t)

@@ -13,7 +13,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/server/mq"
 	"github.com/canal-server/canal-server/test/mysqld"
 	"github.com/canal-server/canal-server/test/rig"
@@ -59,7 +58,7 @@ func publishPastLease(t *testing.T, connect func(lease func() error) (mq.Broker,
 	_, err = broker.Limits(t.Context(), "leased", mq.Shape{Partitions: 1})
 	must(t, err)
 	send := func(id string) error {
-		return <-broker.Publish(t.Context(), []mq.Message{{Topic: "leased", Value: fmt.Appendf(nil, `{"data":[{"id":%q}]}`, id)}}, change.Mark{})
+		return <-broker.Publish(t.Context(), []mq.Message{{Topic: "leased", Value: fmt.Appendf(nil, `{"data":[{"id":%q}]}`, id)}})
 	}
 	must(t, send("held"))
 	if lose(); send("lost") == nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/canal-server/canal-server/server/mq"
 	"github.com/canal-server/canal-server/server/mq/rabbitmq"
 	"github.com/canal-server/canal-server/test/rabbitmqd"
+	"github.com/canal-server/canal-server/test/relay"
 	"github.com/canal-server/canal-server/test/rig"
 )
 
@@ -146,6 +147,22 @@ func TestRabbitMQ(t *testing.T) {
 			return (&rabbitmq.Dialer{Options: options}).Connect(t.Context(), lease)
 		})
 		client.expect("leased", "held")
+	})
+	t.Run("a link that dies during a write", func(t *testing.T) {
+		link := relay.ForTest(t, broker.Addr)
+		options := rabbitmq.Options{URI: "amqp://" + link.Addr + "/?heartbeat=1", VirtualHost: "/", User: rabbitmqd.User, Password: rabbitmqd.Password}
+		publisher, err := (&rabbitmq.Dialer{Options: options}).Connect(t.Context(), func() error { return nil })
+		must(t, err)
+		defer publisher.Close()
+		defer link.Stall()()
+		select {
+		case err := <-publisher.Publish(t.Context(), []mq.Message{{Topic: "stuck", Value: make([]byte, 64<<20)}}):
+			if err == nil {
+				t.Error("the message was confirmed")
+			}
+		case <-time.After(time.Minute):
+			t.Error("missed heartbeats do not end the write")
+		}
 	})
 	t.Run("too large", func(t *testing.T) {
 		dialRabbit(t, broker).bind("example", "example", nil)

@@ -33,7 +33,7 @@ type Options struct {
 	// Idempotent may be turned off for an old broker, or one that denies it. Then one request is in flight at a time.
 	Idempotent   bool
 	CreateTopics bool
-	// TransactionalID, if set, makes each Publish a transaction that also writes its place to CursorTopic.
+	// TransactionalID, if set, makes the broker an mq.Transactor, which keeps its place in CursorTopic.
 	TransactionalID, CursorTopic string
 }
 
@@ -46,6 +46,8 @@ type producer struct {
 	client *kgo.Client
 	// batchLimits holds the most bytes of a record batch, by topic.
 	batchLimits sync.Map
+	// inFlight counts the calls of Publish that have no outcome yet.
+	inFlight atomic.Int32
 	// failed ends at the first refused record, so that no later one overtakes it.
 	failed context.Context
 	fail   context.CancelCauseFunc
@@ -63,7 +65,7 @@ func Connect(ctx context.Context, options Options) (mq.Broker, error) {
 		kgo.MaxBufferedRecords(1 << 30), // the pump bounds what is in flight
 	}
 	if options.TransactionalID != "" {
-		settings = append(settings, kgo.TransactionalID(options.TransactionalID))
+		settings = append(settings, kgo.TransactionalID(options.TransactionalID), kgo.ConcurrentTransactionsBackoff(2*time.Millisecond))
 	} else if !options.Idempotent {
 		settings = append(settings, kgo.DisableIdempotentWrite())
 	}
@@ -76,7 +78,7 @@ func Connect(ctx context.Context, options Options) (mq.Broker, error) {
 		return nil, err
 	}
 	if options.TransactionalID != "" {
-		return &transactor{producer: p}, nil
+		return newTransactor(p), nil
 	}
 	return p, nil
 }
@@ -111,15 +113,18 @@ func (*producer) Published(context.Context) (change.Mark, error) { return change
 // spareRecords holds zeroed slices. With a record for each row, they would be most of the garbage.
 var spareRecords = sync.Pool{New: func() any { return new([]kgo.Record) }}
 
-func (p *producer) Publish(_ context.Context, messages []mq.Message, _ change.Mark) <-chan error {
+func (p *producer) Publish(_ context.Context, messages []mq.Message) <-chan error {
 	outcome := make(chan error, 1)
+	if p.inFlight.Add(1) == 1 {
+		defer p.stopLingering()
+	}
 	var unconfirmed atomic.Int64
 	unconfirmed.Store(int64(len(messages)) + 1)
 	records := spareRecords.Get().(*[]kgo.Record)
 	*records = slices.Grow(*records, len(messages))[:len(messages)]
 	confirm := func(record *kgo.Record, err error) {
 		if err != nil {
-			p.fail(explain(record, err))
+			p.fail(p.explain(fmt.Errorf("write to topic %s: %w", record.Topic, err)))
 		}
 		if unconfirmed.Add(-1) == 0 {
 			err := context.Cause(p.failed)
@@ -128,6 +133,7 @@ func (p *producer) Publish(_ context.Context, messages []mq.Message, _ change.Ma
 				*records = (*records)[:0]
 				spareRecords.Put(records)
 			}
+			p.inFlight.Add(-1)
 			outcome <- err
 		}
 	}
@@ -151,8 +157,14 @@ func (p *producer) Publish(_ context.Context, messages []mq.Message, _ change.Ma
 	return outcome
 }
 
-func explain(record *kgo.Record, err error) error {
-	err = fmt.Errorf("write to topic %s: %w", record.Topic, err)
+// stopLingering sends what the client holds. Waiting for more pays only while the broker is busy with what came before.
+func (p *producer) stopLingering() {
+	ended, end := context.WithCancel(context.Background())
+	end()
+	_ = p.client.Flush(ended) // whose error is that it did not wait
+}
+
+func (p *producer) explain(err error) error {
 	switch {
 	case errors.Is(err, kerr.MessageTooLarge), errors.Is(err, kerr.RecordListTooLarge):
 		return change.Haltf("%w; set kafka.max.request.size to the topic's max.message.bytes, and restart", err)
@@ -160,6 +172,8 @@ func explain(record *kgo.Record, err error) error {
 		return change.Haltf("%w; a compacted topic needs canal.mq.recordKey=true and tables with primary keys; correct that, and restart", err)
 	case errors.Is(err, kerr.InvalidTimestamp):
 		return change.Haltf("%w; raise the topic's message.timestamp.before.max.ms or after.max.ms, or set canal.mq.recordTime=send, and restart", err)
+	case errors.Is(err, kerr.ProducerFenced), errors.Is(err, kerr.InvalidProducerEpoch) && p.TransactionalID != "":
+		return fmt.Errorf("%w; if this repeats, another server writes as %s, so give each its own kafka.transactional.id", err, p.TransactionalID)
 	case errors.Is(err, kerr.ClusterAuthorizationFailed):
 		return fmt.Errorf("%w; grant IdempotentWrite, or set kafka.enable.idempotence=false", err)
 	}

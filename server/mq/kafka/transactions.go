@@ -3,94 +3,73 @@ package kafka
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
-	"sync"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/server/mq"
 )
 
-const cursorVersion = 1
-
-// cursor is the value of a record in the cursor topic.
-type cursor struct {
-	Version    int               `json:"version"`
-	Checkpoint change.Checkpoint `json:"checkpoint"`
-	Step       uint32            `json:"step"`
-}
-
 // transactor commits messages together with the place that they reach, so neither exists without the other.
-// What is published during one commit goes into the next.
+// It never aborts, nor asks again after an unclear answer: the next connection does the first, and reads the outcome.
 type transactor struct {
 	*producer
-	committing sync.WaitGroup
-
-	mu      sync.Mutex
-	busy    bool
-	waiting transaction
+	open bool
+	// committed is closed unless a commit is under way.
+	committed chan struct{}
 }
 
-type transaction struct {
-	messages []mq.Message
-	upTo     change.Mark
-	outcomes []chan error
+func newTransactor(p *producer) mq.Transactor {
+	t := &transactor{producer: p, committed: make(chan struct{})}
+	close(t.committed)
+	return t
 }
 
-func (t *transactor) Publish(_ context.Context, messages []mq.Message, upTo change.Mark) <-chan error {
-	outcome := make(chan error, 1)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.waiting = transaction{append(t.waiting.messages, messages...), upTo, append(t.waiting.outcomes, outcome)}
-	if !t.busy {
-		t.busy = true
-		t.committing.Go(t.commitWaiting)
+// Publish waits for the last commit, since a producer has one transaction at a time.
+func (t *transactor) Publish(ctx context.Context, messages []mq.Message) <-chan error {
+	if !t.open {
+		if err := t.begin(ctx); err != nil {
+			t.fail(t.explain(err))
+		}
 	}
+	return t.producer.Publish(ctx, messages)
+}
+
+func (t *transactor) begin(ctx context.Context) error {
+	select {
+	case <-t.committed:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if t.open = true; t.failed.Err() != nil {
+		return context.Cause(t.failed) // the client would take a new epoch, and go on past the gap
+	}
+	return t.client.BeginTransaction()
+}
+
+func (t *transactor) Commit(upTo change.Mark) <-chan error {
+	outcome, before, committed := make(chan error, 1), t.committed, make(chan struct{})
+	t.open, t.committed = false, committed
+	go func() {
+		defer close(committed)
+		<-before
+		if err := t.commit(upTo); err != nil {
+			t.fail(t.explain(fmt.Errorf("commit to Kafka: %w", err)))
+		}
+		outcome <- context.Cause(t.failed)
+	}()
 	return outcome
 }
 
-func (t *transactor) commitWaiting() {
-	for {
-		t.mu.Lock()
-		next := t.waiting
-		t.waiting, t.busy = transaction{}, len(next.outcomes) > 0
-		t.mu.Unlock()
-		if len(next.outcomes) == 0 {
-			return
-		}
-		if err := t.commit(next); err != nil {
-			t.fail(err) // the next connection aborts what is left open
-		}
-		for _, outcome := range next.outcomes {
-			outcome <- t.outcome()
-		}
-	}
-}
-
-func (t *transactor) outcome() error {
-	err := context.Cause(t.failed)
-	if errors.Is(err, kerr.ProducerFenced) {
-		return fmt.Errorf("%w; if this repeats, another server writes as %s, so give each its own kafka.transactional.id", err, t.TransactionalID)
-	}
-	return err
-}
-
-func (t *transactor) commit(next transaction) error {
-	value, err := json.Marshal(cursor{cursorVersion, next.upTo.Checkpoint, next.upTo.Step})
-	if err = errors.Join(err, t.failed.Err()); err != nil {
+func (t *transactor) commit(upTo change.Mark) error {
+	cursor, err := t.cursorMessage(upTo)
+	if err != nil {
 		return err
 	}
-	if err := t.client.BeginTransaction(); err != nil {
-		return err
-	}
-	messages := append(next.messages, mq.Message{Topic: t.CursorTopic, Key: []byte(t.TransactionalID), Value: value}) //nolint:gocritic // next is spent
-	if err := <-t.producer.Publish(t.failed, messages, next.upTo); err != nil {
+	t.producer.Publish(t.failed, []mq.Message{cursor})
+	// Flush returns after each record's outcome is known, and a refused one has ended failed.
+	if err := cmp.Or(t.client.Flush(t.failed), t.failed.Err()); err != nil {
 		return err
 	}
 	return t.client.EndTransaction(t.failed, kgo.TryCommit)
@@ -98,84 +77,5 @@ func (t *transactor) commit(next transaction) error {
 
 func (t *transactor) Close() {
 	t.producer.Close()
-	t.committing.Wait()
-}
-
-// Published first takes over the transactional id, which ends whatever an earlier producer left open.
-func (t *transactor) Published(ctx context.Context) (mark change.Mark, err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("read the cursor in topic %s: %w", t.CursorTopic, err)
-		}
-	}()
-	compacted := map[string]*string{"cleanup.policy": new("compact"), "segment.bytes": new("16777216")}
-	if err := t.create(ctx, t.CursorTopic, mq.Shape{Partitions: 1}, compacted); err != nil {
-		return mark, err
-	}
-	if _, err := t.partitions(ctx, t.CursorTopic); err != nil {
-		return mark, err
-	}
-	if _, _, err := t.client.ProducerID(ctx); err != nil {
-		return mark, err
-	}
-	admin := kadm.NewClient(t.client)
-	start, err := t.cursorOffset(admin.ListStartOffsets(ctx, t.CursorTopic))
-	if err != nil {
-		return mark, err
-	}
-	end, err := t.cursorOffset(admin.ListEndOffsets(ctx, t.CursorTopic))
-	if err != nil {
-		return mark, err
-	}
-	// The last record is nearly always it, but aborted ones may follow it.
-	for from := end; from > start; {
-		from = max(from-8*(end-from+1), start)
-		if value, err := t.lastCommitted(ctx, from, end); value != nil || err != nil {
-			return parseCursor(value, err)
-		}
-	}
-	return mark, nil
-}
-
-func (t *transactor) cursorOffset(offsets kadm.ListedOffsets, err error) (int64, error) {
-	listed, found := offsets.Lookup(t.CursorTopic, 0)
-	if err == nil && !found { // which must not pass for an empty topic
-		err = cmp.Or[error](offsets.Error(), kerr.UnknownTopicOrPartition)
-	}
-	return listed.Offset, errors.Join(err, listed.Err)
-}
-
-func parseCursor(value []byte, err error) (change.Mark, error) {
-	var c cursor
-	if err == nil && (json.Unmarshal(value, &c) != nil || c.Version != cursorVersion) {
-		err = change.Haltf("it is not a cursor of format %d; run the release that wrote it, or delete the topic to go on from meta.dat", cursorVersion)
-	}
-	return change.Mark{Checkpoint: c.Checkpoint, Step: c.Step}, err
-}
-
-// lastCommitted reads up to end, which it can see because each transaction ends in a control record.
-func (t *transactor) lastCommitted(ctx context.Context, from, end int64) (value []byte, err error) {
-	reader, err := t.newClient(kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{t.CursorTopic: {0: kgo.NewOffset().At(from)}}))
-	if err != nil {
-		return nil, err
-	}
-	defer reader.Close()
-	ctx, cancel := context.WithTimeout(ctx, 6*creationTime)
-	defer cancel()
-	for {
-		fetches := reader.PollFetches(ctx)
-		if err := fetches.Err(); err != nil {
-			return nil, err
-		}
-		records := fetches.Records()
-		for _, record := range records {
-			if !record.Attrs.IsControl() {
-				value = record.Value
-			}
-		}
-		if slices.ContainsFunc(records, func(record *kgo.Record) bool { return record.Offset >= end-1 }) {
-			return value, nil
-		}
-	}
+	<-t.committed
 }

@@ -80,7 +80,7 @@ func (*writer) Limits(context.Context, string, mq.Shape) (mq.Limits, error) {
 	return mq.Limits{Partitions: 1, MaxSize: math.MaxInt}, nil
 }
 
-func (w *writer) Publish(_ context.Context, messages []mq.Message, _ change.Mark) <-chan error {
+func (w *writer) Publish(_ context.Context, messages []mq.Message) <-chan error {
 	outcome := make(chan error, 1)
 	err := w.write(messages)
 	if err != nil {

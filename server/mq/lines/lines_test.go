@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/server/mq"
 	"github.com/canal-server/canal-server/server/mq/lines"
 )
@@ -23,7 +22,7 @@ func TestAMessageStartsALine(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		err = <-broker.Publish(t.Context(), []mq.Message{{Value: []byte("{1}")}}, change.Mark{})
+		err = <-broker.Publish(t.Context(), []mq.Message{{Value: []byte("{1}")}})
 		broker.Close()
 		if got, _ := os.ReadFile(path); err != nil || string(got) != kept+"{1}\n" {
 			t.Errorf("after %.20q: got %.20q, %v", before, got, err)

@@ -24,7 +24,7 @@ var (
 	errRefused    = errors.New("RabbitMQ refused a message; a queue may be full, or have no leader")
 )
 
-func (p *publisher) Publish(_ context.Context, messages []mq.Message, _ change.Mark) <-chan error {
+func (p *publisher) Publish(_ context.Context, messages []mq.Message) <-chan error {
 	outcome, before, own := make(chan error, 1), p.last, newTurn()
 	p.last = own
 	p.working.Go(func() {
@@ -44,24 +44,39 @@ func (p *publisher) Publish(_ context.Context, messages []mq.Message, _ change.M
 	return outcome
 }
 
-func (p *publisher) write(messages []mq.Message, before turn) (confirms []*amqp.DeferredConfirmation, err error) {
+func (p *publisher) write(messages []mq.Message, before turn) (confirms []*amqp.DeferredConfirmation, _ error) {
 	confirms = make([]*amqp.DeferredConfirmation, 0, len(messages))
-	for i := range messages {
-		if m := &messages[i]; (p.DropUnroutable || p.routed[m.Topic]) && !p.isWary() {
-			var confirm *amqp.DeferredConfirmation
-			confirm, err = p.send(m)
-			confirms = append(confirms, confirm)
-		} else {
-			<-before.settled
-			if err = p.settle(confirms...); err == nil {
-				confirms, err = confirms[:0], p.sendAlone(m)
+	sendTogether := func() error {
+		for ; len(messages) > 0 && !p.goesAlone(&messages[0]); messages = messages[1:] {
+			confirm, err := p.send(&messages[0])
+			if err != nil {
+				return err
 			}
+			confirms = append(confirms, confirm)
 		}
-		if err != nil {
+		return nil
+	}
+	for {
+		if err := p.socket.gather(sendTogether); err != nil {
+			return nil, p.blame(err)
+		}
+		if len(messages) == 0 {
+			return confirms, nil
+		}
+		<-before.settled
+		if err := p.settle(confirms...); err != nil {
 			return nil, err
 		}
+		if err := p.sendAlone(&messages[0]); err != nil {
+			return nil, err
+		}
+		confirms, messages = confirms[:0], messages[1:]
 	}
-	return confirms, nil
+}
+
+// goesAlone reports whether a message is likely to come back or be refused.
+func (p *publisher) goesAlone(m *mq.Message) bool {
+	return !p.DropUnroutable && !p.routed[m.Topic] || p.isWary()
 }
 
 // isWary reports whether a queue may still be nearly full. It would take only some of a batch, and the same of each replay.

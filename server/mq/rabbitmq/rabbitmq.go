@@ -48,7 +48,7 @@ type Dialer struct {
 
 type publisher struct {
 	*Dialer
-	socket  net.Conn
+	socket  *socket
 	conn    *amqp.Connection
 	channel *amqp.Channel
 	working sync.WaitGroup
@@ -88,12 +88,14 @@ func (p *publisher) open(ctx context.Context, lease func() error) (err error) {
 	properties.SetClientConnectionName("canal-server")
 	p.conn, err = amqp.DialConfig(p.URI, amqp.Config{
 		SASL: []amqp.Authentication{&amqp.PlainAuth{Username: p.User, Password: p.Password}}, Vhost: p.VirtualHost, Properties: properties,
-		Dial: func(network, address string) (_ net.Conn, err error) {
-			if p.socket, err = new(net.Dialer).DialContext(ctx, network, address); err != nil {
+		Dial: func(network, address string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, network, address)
+			if err != nil {
 				return nil, err
 			}
+			p.socket = newSocket(mq.LeasedConn{Conn: conn, Lease: lease})
 			keep = p.hangUpAfter(ctx)
-			return mq.LeasedConn{Conn: p.socket, Lease: lease}, nil
+			return p.socket, nil
 		},
 	})
 	if err != nil {

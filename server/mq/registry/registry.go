@@ -9,10 +9,12 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/canal-server/canal-server/internal/change"
+	"github.com/canal-server/canal-server/protocol/avro"
 )
 
 // Options say how to reach a registry.
@@ -27,6 +29,8 @@ type Client struct {
 	// apis has one for each registry, since the library goes on to the next only if it cannot connect.
 	apis []*sr.Client
 	ids  map[version]uint32
+	// owners has the table whose rows each subject describes.
+	owners map[string]string
 }
 
 type version struct{ subject, schema string }
@@ -40,7 +44,7 @@ func New(options Options) (*Client, error) {
 	if options.User != "" {
 		settings = append(settings, sr.BasicAuth(options.User, options.Password))
 	}
-	c := &Client{ids: map[version]uint32{}}
+	c := &Client{ids: map[version]uint32{}, owners: map[string]string{}}
 	for _, url := range options.URLs {
 		api, err := sr.NewClient(append(slices.Clip(settings), sr.URLs(url))...)
 		if err != nil {
@@ -63,28 +67,60 @@ func (c *Client) Register(ctx context.Context, subject, schema string) (uint32, 
 	const remembered = 20_000 // schemas come and go with DDL
 	if len(c.ids) >= remembered {
 		clear(c.ids)
+		clear(c.owners)
 	}
 	c.ids[version{subject, schema}] = id
 	return id, nil
 }
 
 // ask tries the registries in order, until one gives an id or a verdict on the schema.
-func (c *Client) ask(ctx context.Context, subject, schema string) (_ uint32, failure error) {
-	const registrysChoice = -1
+func (c *Client) ask(ctx context.Context, subject, schema string) (id uint32, err error) {
+	table := avro.TableOf(schema)
 	for _, api := range c.apis {
-		switch id, err := api.RegisterSchema(ctx, subject, sr.Schema{Schema: schema}, registrysChoice, registrysChoice); {
-		case err != nil:
-			failure = explain(subject, err)
-		case id < 1 || id > math.MaxInt32: // the library takes any JSON object for an answer
-			failure = fmt.Errorf("the answer for subject %s has no schema id; check that canal.mq.registry.url names a schema registry", subject)
-		default:
-			return uint32(id), nil
+		if err = c.checkOwner(ctx, api, subject, table); err == nil {
+			id, err = register(ctx, api, subject, schema)
 		}
-		if change.IsHalt(failure) {
+		if err == nil && table != "" {
+			c.owners[subject] = table
+		}
+		if err == nil || change.IsHalt(err) {
 			break
 		}
 	}
-	return 0, failure
+	return id, err
+}
+
+// checkOwner keeps tables apart, since Avro records do not name theirs. The subject's latest schema does, which outlasts a restart.
+func (c *Client) checkOwner(ctx context.Context, api *sr.Client, subject, table string) error {
+	owner, known := c.owners[subject]
+	if !known && table != "" {
+		const latestVersion = -1
+		latest, err := api.SchemaByVersion(ctx, subject, latestVersion)
+		// The subject may be new, and an account may have only the right to write.
+		if response, answered := errors.AsType[*sr.ResponseError](err); err != nil &&
+			(!answered || response.StatusCode != http.StatusNotFound && response.StatusCode != http.StatusForbidden) {
+			return explain(subject, err)
+		}
+		owner = avro.TableOf(latest.Schema.Schema)
+	}
+	if owner == "" || table == "" || owner == table {
+		return nil
+	}
+	return change.Haltf("%s and %s would share topic %s, and Avro records do not name their table; put ${database} and ${table} in canal.mq.topic "+
+		"in place of canal.mq.topicPrefix, or filter %[2]s out, or soft-delete the subject %[4]s if %[2]s has replaced %[1]s, and restart",
+		owner, table, strings.TrimSuffix(subject, "-value"), subject)
+}
+
+func register(ctx context.Context, api *sr.Client, subject, schema string) (uint32, error) {
+	const registrysChoice = -1
+	id, err := api.RegisterSchema(ctx, subject, sr.Schema{Schema: schema}, registrysChoice, registrysChoice)
+	switch {
+	case err != nil:
+		return 0, explain(subject, err)
+	case id < 1 || id > math.MaxInt32: // the library takes any JSON object for an answer
+		return 0, fmt.Errorf("the answer for subject %s has no schema id; check that canal.mq.registry.url names a schema registry", subject)
+	}
+	return uint32(id), nil
 }
 
 func explain(subject string, err error) error {

@@ -15,7 +15,7 @@ import (
 )
 
 // Publish keeps one request in flight for each queue, because a broker works on a connection's requests in any order.
-func (s *sender) Publish(_ context.Context, messages []mq.Message, _ change.Mark) <-chan error {
+func (s *sender) Publish(_ context.Context, messages []mq.Message) <-chan error {
 	byTopic, byQueue := map[string][]*primitive.MessageQueue{}, map[*primitive.MessageQueue][]*mq.Message{}
 	for i := range messages {
 		m := &messages[i]
