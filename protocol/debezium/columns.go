@@ -6,6 +6,7 @@ import (
 
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/protocol/jsontext"
+	"github.com/canal-server/canal-server/protocol/record"
 )
 
 type column struct {
@@ -89,21 +90,20 @@ func (o Options) decimal(c *change.Column) (schema, writer) {
 }
 
 func (o Options) bytes(dataType string) (schema, writer) {
-	shape := semantic("struct", "data.geometry.Geometry")
-	shape.doc, shape.fields = "Geometry", members("wkb:bytes srid:int32?")
-	switch dataType {
-	case "point":
-		shape = semantic("struct", "data.geometry.Point")
+	switch {
+	case dataType == "point":
+		shape := semantic("struct", "data.geometry.Point")
 		shape.doc, shape.fields = "Geometry (POINT)", members("x:double y:double wkb:bytes? srid:int32?")
 		return shape, (*Encoder).point
-	case "geometry", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geometrycollection", "geomcollection":
+	case record.IsSpatial(dataType):
+		shape := semantic("struct", "data.geometry.Geometry")
+		shape.doc, shape.fields = "Geometry", members("wkb:bytes srid:int32?")
 		return shape, (*Encoder).geometry
-	case "vector":
+	case dataType == "vector":
 		vector := semantic("array", "data.FloatVector")
 		vector.items = &schema{kind: "float"}
 		return vector, (*Encoder).vector
-	}
-	if o.Binaries == "bytes" {
+	case o.Binaries == "bytes":
 		return schema{kind: "bytes"}, (*Encoder).binary
 	}
 	return schema{kind: "string"}, (*Encoder).binary

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/canal-server/canal-server/protocol/jsontext"
+	"github.com/canal-server/canal-server/protocol/record"
 )
 
 // schema is one of Kafka Connect's.
@@ -37,11 +38,11 @@ func (s schema) appendTo(dst []byte) []byte {
 		}
 		dst = jsontext.CloseArray(dst, start)
 	}
-	dst = appendText(strconv.AppendBool(append(dst, `,"optional":`...), s.optional), "name", s.name)
+	dst = record.AppendKnown(strconv.AppendBool(append(dst, `,"optional":`...), s.optional), "name", s.name)
 	if s.version > 0 {
 		dst = append(append(dst, `,"version":`...), '0'+s.version)
 	}
-	if dst = appendText(dst, "doc", s.doc); s.parameters != nil {
+	if dst = record.AppendKnown(dst, "doc", s.doc); s.parameters != nil {
 		dst = append(dst, `,"parameters":`...)
 		start := len(dst)
 		for pair := range slices.Chunk(s.parameters, 2) {
@@ -49,14 +50,7 @@ func (s schema) appendTo(dst []byte) []byte {
 		}
 		dst = jsontext.CloseObject(dst, start)
 	}
-	return append(appendText(appendText(dst, "default", s.fallback), "field", s.field), '}')
-}
-
-func appendText(dst []byte, name, text string) []byte {
-	if text == "" {
-		return dst
-	}
-	return jsontext.AppendString(jsontext.AppendName(dst, name), text)
+	return append(record.AppendKnown(record.AppendKnown(dst, "default", s.fallback), "field", s.field), '}')
 }
 
 func (s schema) as(field string, optional bool) schema {

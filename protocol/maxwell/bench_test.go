@@ -12,6 +12,7 @@ import (
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/protocol/flat"
 	"github.com/canal-server/canal-server/protocol/maxwell"
+	"github.com/canal-server/canal-server/protocol/record"
 )
 
 const orderColumns = "orderId bigint, orderNo varchar(20), userId bigint, status tinyint, productMoney decimal(11,2), totalMoney decimal(11,2), " +
@@ -60,7 +61,7 @@ func insertAndUpdate(b *testing.B, rows int) []change.Event {
 
 // BenchmarkBesideFlat includes Maxwell's record keys, which flat messages lack.
 func BenchmarkBesideFlat(b *testing.B) {
-	var records maxwell.Encoder
+	records := maxwell.Encoder{Keys: true}
 	formats := []struct {
 		name   string
 		append func([]byte, *change.Event) ([]byte, error)
@@ -68,9 +69,7 @@ func BenchmarkBesideFlat(b *testing.B) {
 		{"flat", new(flat.Encoder).Append},
 		{"maxwell", func(dst []byte, ev *change.Event) (_ []byte, err error) {
 			for records.Open(ev); err == nil && records.Next(); {
-				if dst, err = records.AppendValue(dst); err == nil {
-					dst, err = records.AppendKey(dst)
-				}
+				dst, err = records.AppendRecord(dst, new(record.Record))
 			}
 			return dst, cmp.Or(err, records.Close())
 		}},

@@ -6,31 +6,24 @@ import (
 
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/protocol/jsontext"
+	"github.com/canal-server/canal-server/protocol/record"
 )
 
 // appendEffect appends a DDL record.
 func (e *Encoder) appendEffect(dst []byte) []byte {
 	s := e.ev.Statement
-	dst = appendString(append(dst, `{"type":"`+TypeOf(e.ev)+`"`...), "database", s.Schema)
+	dst = record.AppendKnown(append(dst, `{"type":"`+TypeOf(e.ev)+`"`...), "database", s.Schema)
 	switch effect := s.Effect; {
 	case s.Table != "":
-		if dst = appendString(dst, "table", s.Table); effect.Action == change.Altered {
+		if dst = record.AppendKnown(dst, "table", s.Table); effect.Action == change.Altered {
 			dst = appendDefinition(dst, "old", effect.Before)
 		}
 		dst = appendDefinition(dst, "def", effect.After)
 	case effect.After != nil:
-		dst = appendString(dst, "charset", effect.After.Charset)
+		dst = record.AppendKnown(dst, "charset", effect.After.Charset)
 	}
 	dst = strconv.AppendInt(append(dst, `,"ts":`...), int64(e.ev.Time)*1000, 10)
-	return append(e.appendPlace(appendString(dst, "sql", s.SQL)), '}')
-}
-
-// appendString leaves out a member whose value is not known.
-func appendString(dst []byte, name, value string) []byte {
-	if value == "" {
-		return dst
-	}
-	return jsontext.AppendString(jsontext.AppendName(dst, name), value)
+	return append(e.appendPlace(record.AppendKnown(dst, "sql", s.SQL)), '}')
 }
 
 func appendDefinition(dst []byte, name string, d *change.Definition) []byte {
@@ -39,7 +32,7 @@ func appendDefinition(dst []byte, name string, d *change.Definition) []byte {
 	}
 	dst = jsontext.AppendName(dst, name)
 	opening := len(dst)
-	dst = appendString(appendString(appendString(dst, "database", d.Schema), "charset", d.Charset), "table", d.Table)
+	dst = record.AppendKnown(record.AppendKnown(record.AppendKnown(dst, "database", d.Schema), "charset", d.Charset), "table", d.Table)
 	dst = jsontext.AppendName(dst, "columns")
 	start := len(dst)
 	for i := range d.Columns {
@@ -54,7 +47,7 @@ func appendDefinition(dst []byte, name string, d *change.Definition) []byte {
 
 func appendColumn(dst []byte, c *change.Column) []byte {
 	opening := len(dst)
-	dst = appendString(appendString(dst, "type", c.Type), "name", c.Name)
+	dst = record.AppendKnown(record.AppendKnown(dst, "type", c.Type), "name", c.Name)
 	if change.IsInteger(c.Type) {
 		dst = strconv.AppendBool(jsontext.AppendName(dst, "signed"), !c.Unsigned)
 	}
@@ -68,9 +61,9 @@ func appendColumn(dst []byte, c *change.Column) []byte {
 		}
 		dst = append(jsontext.AppendName(dst, "column-length"), digits)
 	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob":
-		dst = appendString(dst, "charset", "binary")
+		dst = record.AppendKnown(dst, "charset", "binary")
 	default:
-		dst = appendString(dst, "charset", c.Charset)
+		dst = record.AppendKnown(dst, "charset", c.Charset)
 	}
 	return jsontext.CloseObject(dst, opening)
 }

@@ -7,12 +7,13 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/canal-server/canal-server/protocol/jsontext"
+	"github.com/canal-server/canal-server/protocol/record"
 )
 
 func (e *Encoder) hasKey() bool { return e.ev.HasRows() && len(e.template.shownKey) > 0 }
 
-// AppendKey appends the current record's key. It is random for DDL, and in the usual form for a row that has none.
-func (e *Encoder) AppendKey(dst []byte) (_ []byte, err error) {
+// appendKey appends the current record's key. It is random for DDL, and in the usual form for a row that has none.
+func (e *Encoder) appendKey(dst []byte) (_ []byte, err error) {
 	switch {
 	case e.template == nil:
 		return append(dst, uuid.NewString()...), nil
@@ -27,7 +28,7 @@ func (e *Encoder) AppendKey(dst []byte) (_ []byte, err error) {
 		dst, err = e.appendKeyParts(append(dst, e.template.names...), func(p *keyPart) string { return p.inHash }, "")
 		return append(dst, '}'), err
 	}
-	return append(appendString(append(dst, e.template.names...), "_uuid", uuid.NewString()), '}'), nil
+	return append(record.AppendKnown(append(dst, e.template.names...), "_uuid", uuid.NewString()), '}'), nil
 }
 
 func (e *Encoder) appendKeyParts(dst []byte, before func(*keyPart) string, after string) (_ []byte, err error) {
@@ -50,7 +51,7 @@ func (e *Encoder) appendKeyParts(dst []byte, before func(*keyPart) string, after
 // AppendDeadLetter appends what stands for the current record when that is too large.
 func (e *Encoder) AppendDeadLetter(dst []byte) (_ []byte, err error) {
 	schema, table := e.ev.Names()
-	dst = appendString(jsontext.AppendNames(dst, schema, table), "type", TypeOf(e.ev))
+	dst = record.AppendKnown(jsontext.AppendNames(dst, schema, table), "type", TypeOf(e.ev))
 	dst = append(dst, `,"reason":"RecordTooLargeException","data":`...)
 	start := len(dst)
 	if dst, err = e.appendKeyParts(dst, func(p *keyPart) string { return p.name }, ""); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/protocol/jsontext"
+	"github.com/canal-server/canal-server/protocol/record"
 )
 
 // A class is one way to write a value.
@@ -31,14 +32,14 @@ const (
 
 var classes = map[string]class{
 	"decimal": decimal, "year": year, "json": document, "set": set, "enum": enum, "time": clock, "date": date, "datetime": date, "timestamp": date,
-	"geometry": shape, "point": shape, "linestring": shape, "polygon": shape,
-	"multipoint": shape, "multilinestring": shape, "multipolygon": shape, "geometrycollection": shape, "geomcollection": shape,
 }
 
 func classOf(table *change.Table, i int) class {
 	switch c, special := classes[table.Columns[i].Type]; {
 	case special:
 		return c
+	case record.IsSpatial(table.Columns[i].Type):
+		return shape
 	case table.HoldsBytes(i):
 		return binary
 	case table.MayHoldAnyText(i):
@@ -55,7 +56,7 @@ type Texts struct {
 
 // Of returns the text of column i, which the image must have. It is valid until the next call.
 func (t *Texts) Of(table *change.Table, image *change.Image, i int) (_ []byte, isNull bool, err error) {
-	t.text, isNull, err = t.appendText(t.text[:0], &templateOf(table, false).all[i], image)
+	t.text, isNull, err = t.appendText(record.Reuse(t.text), &templateOf(table, false).all[i], image)
 	return t.text, isNull, err
 }
 

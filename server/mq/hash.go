@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode/utf16"
 
+	"github.com/twmb/murmur3"
+
 	"github.com/canal-server/canal-server/internal/change"
 )
 
@@ -52,4 +54,16 @@ func hashRow(rows *change.RowReader, columns []int, scratch *[]byte) (hash int32
 		}
 	}
 	return hash, nil
+}
+
+func (s *Spread) variesByRow() bool {
+	return s.By == "primary_key" || s.By == "column" || s.By == "random"
+}
+
+func (s *Spread) hash(text []byte) int32 {
+	if s.Murmur3 {
+		const maxwellsSeed = 25342
+		return int32(murmur3.SeedSum32(maxwellsSeed, text))
+	}
+	return javaHash(text)
 }

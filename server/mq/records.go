@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/murmur3"
 
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/protocol/record"
@@ -102,16 +101,4 @@ func (b *builder) keyPartition(key []byte, to *target) int {
 	}
 	b.hashed.Key = key
 	return b.murmur2.Partition(&b.hashed, to.limits.Partitions)
-}
-
-func (s *Spread) variesByRow() bool {
-	return s.By == "primary_key" || s.By == "column" || s.By == "random"
-}
-
-func (s *Spread) hash(text []byte) int32 {
-	if s.Murmur3 {
-		const maxwellsSeed = 25342
-		return int32(murmur3.SeedSum32(maxwellsSeed, text))
-	}
-	return javaHash(text)
 }

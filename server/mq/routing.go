@@ -3,9 +3,6 @@ package mq
 import (
 	"cmp"
 	"fmt"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/canal-server/canal-server/internal/change"
@@ -51,21 +48,6 @@ type Router struct {
 	Warnings []string
 }
 
-type topicRule struct {
-	namePattern
-	topic string // empty for a rule whose topic is the name that it matched
-}
-
-type countRule struct {
-	namePattern
-	partitions int
-}
-
-type hashRule struct {
-	namePattern
-	columns []string // nil for a hash of the table's name
-}
-
 // NewRouter compiles the rules.
 func NewRouter(routing Routing) (*Router, error) {
 	r := &Router{Routing: routing, byType: strings.Contains(routing.Topic+routing.DynamicTopic+routing.DDLTopic, "{type}")}
@@ -84,56 +66,6 @@ func NewRouter(routing Routing) (*Router, error) {
 		}
 	}
 	return r, nil
-}
-
-// compile keeps the spaces around a pattern, as trimming them would move messages that Canal sent elsewhere.
-func (r *Router) compile(pattern string) (namePattern, error) {
-	if pattern != strings.TrimSpace(pattern) {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("the routing rule %q matches nothing, here as in Canal; remove the space around it", pattern))
-	}
-	return compileName(pattern)
-}
-
-func (r *Router) addTopicRule(text string) (err error) {
-	var rule topicRule
-	if topic, pattern, named := strings.Cut(text, ":"); named {
-		rule.topic, text = strings.TrimSpace(topic), strings.TrimSpace(pattern)
-	}
-	if schema, found := strings.CutSuffix(text, `\.*`); found {
-		r.Warnings = append(r.Warnings, fmt.Sprintf(`canal.mq.dynamicTopic: %s is read as %s\..*, each table of that schema; in Canal it matches nothing`, text, schema))
-		text = schema + `\..*`
-	}
-	rule.namePattern, err = r.compile(text)
-	r.topics = append(r.topics, rule)
-	return err
-}
-
-func cutLast(text string) (before, after string) {
-	if colon := strings.LastIndexByte(text, ':'); colon >= 0 {
-		return text[:colon], text[colon+1:]
-	}
-	return text, ""
-}
-
-func (r *Router) addCountRule(text string) (err error) {
-	pattern, count := cutLast(text)
-	rule := countRule{partitions: r.Partitions}
-	if n, err := strconv.ParseUint(count, 10, 31); err == nil && n > 0 {
-		rule.partitions = int(n)
-	} else {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("canal.mq.dynamicTopicPartitionNum: %q has no count, so canal.mq.partitionsNum holds; write topic:count", text))
-	}
-	rule.namePattern, err = r.compile(pattern)
-	r.counts = append(r.counts, rule)
-	return err
-}
-
-func (r *Router) addHashRule(text string) (err error) {
-	pattern, columns := cutLast(text)
-	rule := hashRule{columns: slices.Collect(strings.FieldsFuncSeq(columns, func(r rune) bool { return r == '^' }))}
-	rule.namePattern, err = r.compile(pattern)
-	r.hashes = append(r.hashes, rule)
-	return err
 }
 
 // route is where one table's changes go.
@@ -190,49 +122,4 @@ func (r *Router) route(name tableName) (to route, err error) {
 		to.spreadOver(to.partitions)
 	}
 	return to, err
-}
-
-// topicOf tries the table's full name against every rule before it tries the schema's.
-func (r *Router) topicOf(of tableName) (string, error) {
-	if of.isDDL && r.DDLTopic != "" {
-		return fillTemplate(r.DDLTopic, of), nil
-	}
-	topic, schema, table := r.Topic, of.schema, of.table
-	for _, name := range []string{schema + "." + table, schema} {
-		rule, err := firstMatch(r.topics, name, func(rule *topicRule) (namePattern, bool) {
-			forTables := strings.Contains(rule.text, `\.`)
-			return rule.namePattern, schema != "" && table != "" && (rule.expression == nil || forTables == strings.Contains(name, "."))
-		})
-		if err != nil {
-			return "", err
-		}
-		if rule != nil {
-			topic = cmp.Or(rule.topic, strings.ToLower(name))
-			break
-		}
-	}
-	switch {
-	case topicVariable.MatchString(topic):
-		return fillTemplate(topic, of), nil
-	case r.DynamicTopic != "":
-		return strings.ReplaceAll(topic, ".", "_"), nil
-	}
-	return topic, nil
-}
-
-var (
-	topicVariable  = regexp.MustCompile(`[$%]\{(database|table|type)\}`)
-	illegalInTopic = regexp.MustCompile(`[^\w.-]`)
-)
-
-// fillTemplate gives a statement that has no table, or no database, the template without that part.
-func fillTemplate(template string, of tableName) string {
-	names := map[string]string{"{database}": of.schema, "{table}": of.table, "{type}": of.kind}
-	topic := topicVariable.ReplaceAllStringFunc(template, func(variable string) string {
-		return illegalInTopic.ReplaceAllString(names[variable[1:]], "_")
-	})
-	if topic != template && (of.schema == "" || of.table == "") {
-		return cmp.Or(strings.Trim(topic, "._-"), "canal")
-	}
-	return topic
 }
