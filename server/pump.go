@@ -50,6 +50,8 @@ func newPump(settings config.MQ, streams []ksql.Stream, log *slog.Logger) (*mq.P
 	}
 	if settings.RabbitMQ != nil {
 		connect = (&rabbitmq.Dialer{Options: rabbitmq.Options(*settings.RabbitMQ)}).Connect
+	} else if settings.RocketMQ != nil && !settings.AllPartitions { // which asks for keys to follow the queues
+		connect = (&rocketmq.Dialer{Options: rocketmq.Options(*settings.RocketMQ)}).Connect
 	}
 	return &mq.Pump{
 		Router: router,
@@ -71,7 +73,7 @@ func connectBroker(ctx context.Context, settings config.MQ, lease func() error) 
 	case settings.Stdout:
 		return lines.Stdout(lease), nil
 	case settings.RocketMQ != nil:
-		return rocketmq.Connect(ctx, rocketmq.Options(*settings.RocketMQ), lease)
+		return (&rocketmq.Dialer{Options: rocketmq.Options(*settings.RocketMQ)}).Connect(ctx, lease)
 	}
 	k := settings.Kafka
 	return kafka.Connect(ctx, kafka.Options{

@@ -3,7 +3,9 @@
 package interop
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/rocketmq-client-go/v2/primitive"
@@ -101,9 +103,39 @@ func TestRocketMQ(t *testing.T) {
 		must(t, broker.Set("inSyncReplicas=1"))
 		awaitHealth(t, server, "")
 	})
+	options := rocketmq.Options{NameServers: []string{broker.NameServer}, Group: "g", AccessKey: rocketmqd.AccessKey, SecretKey: rocketmqd.SecretKey, MaxMessageSize: 200000}
+	t.Run("keys stay on their queues", func(t *testing.T) {
+		send := func(dialer *rocketmq.Dialer, ids ...string) (partitions int, _ error) {
+			sender, err := dialer.Connect(t.Context(), func() error { return nil })
+			must(t, err)
+			defer sender.Close()
+			limits, err := sender.Limits(t.Context(), "kept", mq.Shape{})
+			for _, id := range ids {
+				must(t, err)
+				err = <-sender.Publish(t.Context(), []mq.Message{{Topic: "kept", Partition: 5, Value: fmt.Appendf(nil, `{"data":[{"id":%q}]}`, id)}})
+			}
+			return limits.Partitions, err
+		}
+		dialer := &rocketmq.Dialer{Options: options}
+		for _, step := range []struct {
+			writable int
+			id, want string
+		}{{3, "a", "3 <nil>"}, {2, "b", "3 queue 2 of topic kept on broker test is not writable"}, {5, "c", "3 <nil>"}} {
+			must(t, broker.SetQueues("kept", step.writable))
+			eventually(t, "the new route", func() bool {
+				seen, _ := send(&rocketmq.Dialer{Options: options})
+				return seen == step.writable
+			})
+			if got := fmt.Sprintln(send(dialer, step.id)); !strings.HasPrefix(got, step.want) {
+				t.Errorf("with %d queues: got %s, want %s", step.writable, got, step.want)
+			}
+		}
+		(&rocketReader{t: t, broker: broker, topic: "kept"}).expect([4][]string{2: {"a", "c"}})
+	})
 	t.Run("lease", func(t *testing.T) {
-		options := rocketmq.Options{NameServers: []string{broker.NameServer}, Group: "g", AccessKey: rocketmqd.AccessKey, SecretKey: rocketmqd.SecretKey, MaxMessageSize: 200000}
-		publishPastLease(t, func(lease func() error) (mq.Broker, error) { return rocketmq.Connect(t.Context(), options, lease) })
+		publishPastLease(t, func(lease func() error) (mq.Broker, error) {
+			return (&rocketmq.Dialer{Options: options}).Connect(t.Context(), lease)
+		})
 		(&rocketReader{t: t, broker: broker, topic: "leased"}).expect([4][]string{{"held"}})
 	})
 	t.Run("too large", func(t *testing.T) {

@@ -19,8 +19,8 @@ import (
 
 // Codes of requests, and of replies.
 const (
-	pull, configure, register, findRoute        = 11, 25, 103, 105
-	success, unsupported, noTopic, nothingFound = 0, 3, 17, 19
+	pull, saveTopic, configure, register, findRoute = 11, 17, 25, 103, 105
+	success, unsupported, noTopic, nothingFound     = 0, 3, 17, 19
 )
 
 // command is a request or a reply in RocketMQ's protocol.
@@ -93,5 +93,15 @@ func (b *Broker) Read(topic string, queue, offset int) ([]*primitive.MessageExt,
 // Set changes a line of broker.conf while the broker runs.
 func (b *Broker) Set(setting string) error {
 	_, err := b.call(command{Code: configure, Fields: map[string]string{}, body: []byte(setting)}, success)
+	return err
+}
+
+// SetQueues creates a topic, or changes how many of its queues are writable. The name server hears of it a moment later.
+func (b *Broker) SetQueues(topic string, writable int) error {
+	const readAndWrite = "6"
+	_, err := b.call(command{Code: saveTopic, Fields: map[string]string{
+		"topic": topic, "defaultTopic": "TBW102", "readQueueNums": "8", "writeQueueNums": strconv.Itoa(writable),
+		"perm": readAndWrite, "topicFilterType": "SINGLE_TAG", "order": "false",
+	}}, success)
 	return err
 }

@@ -16,16 +16,9 @@ import (
 
 // Publish keeps one request in flight for each queue, because a broker works on a connection's requests in any order.
 func (s *sender) Publish(_ context.Context, messages []mq.Message) <-chan error {
-	byTopic, byQueue := map[string][]*primitive.MessageQueue{}, map[*primitive.MessageQueue][]*mq.Message{}
-	for i := range messages {
-		m := &messages[i]
-		queues := byTopic[m.Topic]
-		if queues == nil {
-			queues = s.queuesOf(s.qualified(m.Topic))
-			byTopic[m.Topic] = queues
-		}
-		queue := queues[m.Partition%len(queues)]
-		byQueue[queue] = append(byQueue[queue], m)
+	byQueue, err := s.sort(messages)
+	if err != nil {
+		s.fail(err)
 	}
 	var parts []chan struct{}
 	for queue, messages := range byQueue {
@@ -49,6 +42,27 @@ func (s *sender) Publish(_ context.Context, messages []mq.Message) <-chan error 
 		outcome <- context.Cause(s.failed)
 	})
 	return outcome
+}
+
+func (s *sender) sort(messages []mq.Message) (_ map[*primitive.MessageQueue][]*mq.Message, err error) {
+	type place struct {
+		topic     string
+		partition int
+	}
+	queues, byQueue := map[place]*primitive.MessageQueue{}, map[*primitive.MessageQueue][]*mq.Message{}
+	for i := range messages {
+		m := &messages[i]
+		queue := queues[place{m.Topic, m.Partition}]
+		if queue == nil {
+			topic := s.qualified(m.Topic)
+			if queue, err = s.layouts[topic].queue(m.Partition, s.queuesOf(topic)); err != nil {
+				return nil, err
+			}
+			queues[place{m.Topic, m.Partition}] = queue
+		}
+		byQueue[queue] = append(byQueue[queue], m)
+	}
+	return byQueue, nil
 }
 
 var spareBodies = sync.Pool{New: func() any { return new([]byte) }}

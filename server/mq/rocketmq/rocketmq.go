@@ -46,8 +46,14 @@ type client interface {
 	SendSync(ctx context.Context, messages ...*primitive.Message) (*primitive.SendResult, error)
 }
 
-type sender struct {
+// Dialer makes a destination's connections, one after another.
+type Dialer struct {
 	Options
+	layouts map[string]*layout
+}
+
+type sender struct {
+	*Dialer
 	lease  func() error
 	ids    *ids
 	client client
@@ -69,9 +75,9 @@ type sender struct {
 var silence = sync.OnceFunc(func() { rlog.SetLogLevel("fatal") })
 
 // Connect returns once a name server has answered.
-func Connect(ctx context.Context, options Options, lease func() error) (_ mq.Broker, err error) {
+func (d *Dialer) Connect(ctx context.Context, lease func() error) (_ mq.Broker, err error) {
 	silence()
-	s := &sender{Options: options, lease: lease, ids: newIDs(), latest: map[*primitive.MessageQueue]chan struct{}{}, requests: make(chan struct{}, mostRequests)}
+	s := &sender{Dialer: d, lease: lease, ids: newIDs(), latest: map[*primitive.MessageQueue]chan struct{}{}, requests: make(chan struct{}, mostRequests)}
 	s.failed, s.fail = context.WithCancelCause(context.Background())
 	var servers []string
 	for _, server := range s.NameServers {
@@ -142,7 +148,8 @@ func (s *sender) Limits(ctx context.Context, topic string, _ mq.Shape) (limits m
 		_, err := s.client.SendSync(ctx, &primitive.Message{Topic: topic})
 		return err
 	})
-	if limits.Partitions = len(s.queuesOf(topic)); limits.Partitions > 0 {
+	if writable := len(s.queuesOf(topic)); writable > 0 {
+		limits.Partitions = s.layoutOf(topic, writable).partitions
 		limits.Wraps, limits.MaxSize, limits.SizeRemedy = true, s.MaxMessageSize-s.overhead(), "rocketmq.max.message.size and the broker's maxMessageSize"
 		return limits, nil
 	}
