@@ -1,10 +1,5 @@
 package change
 
-import (
-	"math"
-	"strings"
-)
-
 // Domain says what a column's values are, and so what they can be compared with.
 type Domain uint8
 
@@ -52,18 +47,4 @@ func (t *Table) Domain(i int) Domain {
 		return Bytes
 	}
 	return Opaque // a snapshot stores geometries as blobs
-}
-
-// IsBinary reports whether a DATA_TYPE's values are strings of bytes.
-func IsBinary(dataType string) bool {
-	return strings.HasSuffix(dataType, "binary") || strings.HasSuffix(dataType, "blob")
-}
-
-// Float returns the value of a FLOAT or DOUBLE.
-func (im *Image) Float(i int) float64 {
-	raw := im.raw(i)
-	if len(raw) == 4 {
-		return float64(math.Float32frombits(uint32(littleEndian(raw))))
-	}
-	return math.Float64frombits(littleEndian(raw))
 }

@@ -66,17 +66,15 @@ func (t *Table) AppendInsertHead(dst []byte) []byte {
 
 // AppendQueried appends the image of a row, given the text of each value, or nil for NULL.
 func (t *Table) AppendQueried(dst []byte, values [][]byte) (_ []byte, err error) {
-	nulls := len(dst)
-	dst = append(dst, make([]byte, (len(t.fields)+7)/8)...)
+	dst, nulls := appendNullBits(dst, len(t.fields))
 	for i, text := range values[:len(t.fields)] {
 		f := &t.fields[i]
 		switch {
 		case text == nil:
-			dst[nulls+i/8] |= 1 << (i % 8)
+			nulls.set(dst, i)
 		case f.rareType == sqlOther:
-			start := len(dst) + int(f.width)
-			dst = appendCanalJSON(appendLittle(dst, 0, f.width), text)
-			binary.LittleEndian.PutUint32(dst[start-int(f.width):], uint32(len(dst)-start))
+			opened, length := openLong(dst)
+			dst = length.close(appendCanalJSON(opened, text))
 		case f.form.hasLength():
 			dst = append(appendLittle(dst, uint64(len(text)), f.width), text...)
 		default:
@@ -86,14 +84,6 @@ func (t *Table) AppendQueried(dst []byte, values [][]byte) (_ []byte, err error)
 		}
 	}
 	return dst, nil
-}
-
-func appendLittle(dst []byte, n uint64, width uint8) []byte {
-	return binary.LittleEndian.AppendUint64(dst, n)[:len(dst)+int(width)]
-}
-
-func appendBig(dst []byte, n uint64, width uint8) []byte {
-	return binary.BigEndian.AppendUint64(dst, n<<((64-8*width)&63))[:len(dst)+int(width)]
 }
 
 // numerals reads the numbers in the server's text, each up to the next character that is not a digit.

@@ -1,10 +1,5 @@
 package change
 
-import (
-	"encoding/binary"
-	"slices"
-)
-
 // ErrAbsent marks a column whose value is needed, and which a MINIMAL or NOBLOB image lacks.
 var ErrAbsent = Haltf("the binlog leaves it out of the row")
 
@@ -41,25 +36,20 @@ func (r *RowReader) AppendRow(to *Event) (err error) {
 
 // appendLatest appends an image that has the newest value of every column.
 func (r *RowReader) appendLatest(dst []byte, table *Table) (_ []byte, err error) {
-	nulls := len(dst)
-	dst = append(dst, make([]byte, (len(table.fields)+7)/8)...)
+	dst, nulls := appendNullBits(dst, len(table.fields))
 	for i, f := range table.fields {
 		image, withheld := r.Latest(i), table.Columns[i].Withheld
 		switch asText := f.form != r.table.fields[i].form; {
 		case image == nil && !withheld:
 			return nil, table.columnError(i, ErrAbsent)
 		case image == nil || image.IsNull(i) || withheld && image.cells[i].state == diffs && !r.Before.Has(i):
-			dst[nulls+i/8] |= 1 << (i % 8)
+			nulls.set(dst, i)
 		case asText:
-			length := len(dst)
-			if dst, err = image.AppendText(appendLittle(dst, 0, f.width), i); err != nil {
+			if dst, err = image.AppendStandalone(dst, i); err != nil {
 				return nil, err
 			}
-			binary.LittleEndian.PutUint32(dst[length:], uint32(len(dst)-length-int(f.width)))
-		case f.form.hasLength():
-			dst = append(appendLittle(dst, uint64(image.StoredSize(i)), f.width), image.raw(i)...)
 		default:
-			dst = append(dst, image.raw(i)...)
+			dst = image.appendStored(dst, i)
 		}
 	}
 	return dst, nil
@@ -69,11 +59,9 @@ func (r *RowReader) appendLatest(dst []byte, table *Table) (_ []byte, err error)
 type textDocuments struct{ *Table }
 
 func withTextDocuments(t *Table) *textDocuments {
-	columns := slices.Clone(t.Columns)
+	columns := make([]Column, len(t.Columns))
 	for i := range columns {
-		if c := &columns[i]; c.Storage == typeJSON {
-			c.Type, c.Charset, c.Layout = "json", "utf8mb4", Layout{Storage: typeBlob, Size: 4}
-		}
+		columns[i] = t.Standalone(i)
 	}
 	table, _ := NewTable(t.Schema, t.Name, columns, t.zone) // the other columns have been accepted before
 	return &textDocuments{table}
