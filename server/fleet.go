@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -70,10 +68,6 @@ func (f *fleet) read(name string) (map[string]*destination, error) {
 		d, err := newDestination(settings, f.log.With(logs.DestinationKey, settings.Name))
 		if err != nil {
 			return nil, err
-		}
-		if (settings.Joins != "" || d.pump != nil) && os.Getenv("GOGC") == "" {
-			// A window's cache or a broker's buffers are most of the heap. They have no pointers, so collecting more often costs little.
-			debug.SetGCPercent(60)
 		}
 		if d.family, family[settings.Name] = name, d; len(members) > 1 {
 			d.dumps = dumps

@@ -13,8 +13,11 @@ type Position struct {
 
 // Compare orders two positions of the same server. The zero Position comes before all others.
 func (p Position) Compare(q Position) int {
+	if p.File == q.File {
+		return cmp.Compare(p.Offset, q.Offset)
+	}
 	// Length first, because mysql-bin.1000000 follows mysql-bin.999999.
-	return cmp.Or(cmp.Compare(len(p.File), len(q.File)), cmp.Compare(p.File, q.File), cmp.Compare(p.Offset, q.Offset))
+	return cmp.Or(cmp.Compare(len(p.File), len(q.File)), cmp.Compare(p.File, q.File))
 }
 
 func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Offset) }

@@ -22,6 +22,7 @@ type Encoder struct {
 	header []byte
 	log    *change.Log
 	logEnd int
+	origin origin
 	// opening is the last row change's, up to its storeValue.
 	opening []byte
 }

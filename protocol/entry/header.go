@@ -26,6 +26,8 @@ func (o *opening) appendAround(dst, header []byte) []byte {
 	return appendNumber(dst, tagStoreValue, uint64(o.storeSize))
 }
 
+var oneRow = appendNumberProp(nil, "rowsCount", 1)
+
 // buildHeader's result is valid until the next call.
 func (e *Encoder) buildHeader(ev *change.Event, o *opening) []byte {
 	if ev.Log != e.log {
@@ -33,10 +35,7 @@ func (e *Encoder) buildHeader(ev *change.Event, o *opening) []byte {
 		e.log, e.logEnd = ev.Log, len(e.header)
 	}
 	h := appendNumber(e.header[:e.logEnd], tagLogfileOffset, uint64(ev.Offset))
-	h = appendNumber(h, tagServerID, uint64(ev.ServerID))
-	h = append(h, tagEncoding, 5, 'U', 'T', 'F', '-', '8')
-	h = appendNumber(h, tagExecuteTime, uint64(ev.Time)*1000)
-	h = append(append(h, tagSourceType, byte(canalpb.Type_MYSQL)), o.names...)
+	h = append(append(h, e.origin.of(ev)...), o.names...)
 	h = appendNumber(h, tagEventLength, uint64(ev.Length))
 	if o.eventType != 0 {
 		h = append(h, tagEventType, byte(o.eventType))
@@ -46,7 +45,9 @@ func (e *Encoder) buildHeader(ev *change.Event, o *opening) []byte {
 		h = appendNumberProp(h, "curtGtidSn", g.SequenceNumber)
 		h = appendNumberProp(h, "curtGtidLct", g.LastCommitted)
 	}
-	if o.rows != 0 {
+	if o.rows == 1 {
+		h = append(h, oneRow...)
+	} else if o.rows != 0 {
 		h = appendNumberProp(h, "rowsCount", int64(o.rows))
 	}
 	if ev.Snapshot != nil {
@@ -57,6 +58,21 @@ func (e *Encoder) buildHeader(ev *change.Event, o *opening) []byte {
 	}
 	e.header = h
 	return h
+}
+
+// origin is the fields that the headers of one second's events share.
+type origin struct {
+	serverID, time uint32
+	fields         []byte
+}
+
+func (o *origin) of(ev *change.Event) []byte {
+	if o.fields == nil || ev.Time != o.time || ev.ServerID != o.serverID {
+		f := appendBytes(appendNumber(o.fields[:0], tagServerID, uint64(ev.ServerID)), tagEncoding, "UTF-8")
+		f = append(appendNumber(f, tagExecuteTime, uint64(ev.Time)*1000), tagSourceType, byte(canalpb.Type_MYSQL))
+		*o = origin{ev.ServerID, ev.Time, f}
+	}
+	return o.fields
 }
 
 func appendProp[S string | []byte](dst []byte, key string, value S) []byte {
