@@ -168,10 +168,17 @@ func (c *Candidacy) take(ctx context.Context, s *session) (*Term, error) {
 	if err := s.ensure(t.relative(fenceNode)); err != nil {
 		return nil, err
 	}
+	note, err := t.Read(fenceNode)
+	if err != nil {
+		return nil, err
+	}
+	if t.unrecorded = c.unrecorded || len(note) > 0; t.unrecorded {
+		note = []byte("unrecorded") // for later terms, on any server
+	}
 	payload, _ := json.Marshal(running{Active: true, Address: c.node.Address}) // plain data
 	results, err := s.conn.Multi(
 		&zk.CreateRequest{Path: t.Path(runningNode), Data: payload, Acl: open, Flags: zk.FlagEphemeral},
-		&zk.SetDataRequest{Path: t.Path(fenceNode), Version: anyVersion},
+		&zk.SetDataRequest{Path: t.Path(fenceNode), Data: note, Version: anyVersion},
 	)
 	switch {
 	case errors.Is(err, zk.ErrNodeExists):

@@ -33,9 +33,10 @@ func (h handover) Error() string { return h.reason }
 
 // Term is a time for which this server leads a destination. It is also the way to that destination's nodes.
 type Term struct {
-	candidacy *Candidacy
-	session   *session
-	fence     int32
+	candidacy  *Candidacy
+	session    *session
+	fence      int32
+	unrecorded bool
 
 	ctx      context.Context
 	end      context.CancelCauseFunc
@@ -84,7 +85,7 @@ func (t *Term) watch() error {
 func (t *Term) Context() context.Context { return t.ctx }
 
 // MayLackCursors reports whether an earlier leader's cursors may be only on its disk.
-func (t *Term) MayLackCursors() bool { return t.candidacy.unrecorded }
+func (t *Term) MayLackCursors() bool { return t.unrecorded }
 
 // Check fails once another server may be leading. Call it before each send.
 func (t *Term) Check() error {

@@ -530,6 +530,8 @@ func TestTakingOverWithoutCanalsCursorIsNoFirstStart(t *testing.T) {
 
 	e.remove(runningNode)
 	awaitLog(t, standby, "halted: .*its cursor is not in ZooKeeper")
+	must(t, standby.Restart())
+	awaitLog(t, standby, "(?s)halted: .*halted: ")
 	must(t, os.WriteFile(standby.ConfDir+"/example/meta.dat", []byte(readFile(t, canal.ConfDir+"/example/meta.dat")), 0o600))
 	says(t, standby, "", "resume", "example")
 	expect(t, subscribe(t, standby, ""), inserted("t", 1)...)
