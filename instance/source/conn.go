@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"strings"
@@ -100,6 +101,9 @@ func (c *conn) quick(statement string) (*mysql.Result, error) {
 	return result, err
 }
 
+var errNoRows = errors.New("gave no rows")
+
+// rows returns at least one, or an error.
 func (c *conn) rows(query string) ([][]string, error) {
 	result, err := c.quick(query)
 	if err != nil {
@@ -114,9 +118,20 @@ func (c *conn) rows(query string) ([][]string, error) {
 		}
 	}
 	if len(rows) == 0 {
-		return nil, fmt.Errorf("%s gave no rows", query)
+		return nil, fmt.Errorf("%s %w", query, errNoRows)
 	}
 	return rows, nil
+}
+
+// rowsOfEither takes two spellings of a query. Each is a syntax error somewhere, and versions do not say where.
+func (c *conn) rowsOfEither(older, newer string) ([][]string, error) {
+	if !c.newSyntax {
+		rows, err := c.rows(older)
+		if c.newSyntax = errorCode(err) == mysql.ER_PARSE_ERROR; !c.newSyntax {
+			return rows, err
+		}
+	}
+	return c.rows(newer)
 }
 
 func (c *conn) row(query string) ([]string, error) {

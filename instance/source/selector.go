@@ -187,9 +187,19 @@ func (s *Selector) IsCatchingUp(set string) (bool, error) {
 	if err != nil || s.server.Contains(executed, set) {
 		return false, err
 	}
-	row, err := s.conn.row("SELECT COUNT(*) FROM performance_schema.replication_applier_status WHERE service_state = 'ON'")
-	if IsRefusal(err) { // the account may not ask, and a promoted server would be waited for in vain
-		return false, nil
+	return s.conn.isApplying()
+}
+
+// isApplying reports whether the server is a running replica.
+func (c *conn) isApplying() (bool, error) {
+	const applierRunningAt = 11
+	channels, err := c.rowsOfEither("SHOW SLAVE STATUS", "SHOW REPLICA STATUS")
+	if errors.Is(err, errNoRows) { // it leaves out those of a replication group
+		_, err = c.row("SELECT 1 FROM performance_schema.replication_applier_status WHERE service_state = 'ON'")
+		if errors.Is(err, errNoRows) || IsRefusal(err) {
+			return false, nil
+		}
+		return err == nil, err
 	}
-	return err == nil && row[0] != "0", err
+	return slices.ContainsFunc(channels, func(channel []string) bool { return channel[applierRunningAt] == "Yes" }), err
 }

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/canal-server/canal-server/internal/change"
 )
@@ -113,14 +112,11 @@ func (s *Server) End(ctx context.Context) (change.Position, error) {
 
 // status gives the binlog's last file, its size, and the databases that alone are logged or are not.
 func (c *conn) status() ([]string, error) {
-	// Each of the two is a syntax error somewhere, and versions do not say where.
-	if !c.newSyntax {
-		row, err := c.row("SHOW MASTER STATUS")
-		if c.newSyntax = errorCode(err) == mysql.ER_PARSE_ERROR; !c.newSyntax {
-			return row, err
-		}
+	rows, err := c.rowsOfEither("SHOW MASTER STATUS", "SHOW BINARY LOG STATUS")
+	if err != nil {
+		return nil, err
 	}
-	return c.row("SHOW BINARY LOG STATUS")
+	return rows[0], nil
 }
 
 func (c *conn) end() (end change.Position, err error) {

@@ -454,5 +454,14 @@ func TestSnapshotWaitsForAReplicaThatLacksDeliveredChanges(t *testing.T) {
 		awaitLog(t, server, "the snapshot waits until the source")
 		must(t, replica.Exec("START"+fetching))
 		sameRows(t, s.rest(), "INSERT shop.a id=1 v=1")
+
+		// A promoted replica will never have what it lacks.
+		must(t, replica.Promote())
+		link.Repoint(primary.Addr)
+		must(t, primary.Exec("UPDATE shop.a SET v = 2"))
+		s.atLeast(1)
+		link.Repoint(replica.Addr)
+		s.request("shop.a")
+		sameRows(t, s.rest(), "INSERT shop.a id=1 v=1")
 	})
 }
