@@ -40,14 +40,23 @@ func options(disk vfs.FS, onDamage func()) *pebble.Options {
 
 // comparer orders bytewise, and never shortens a key, whose last byte must stay.
 var comparer = &pebble.Comparer{
-	Name:               "canal-server.window.1",
-	Split:              func(key []byte) int { return len(key) - int(key[len(key)-1]) },
-	Compare:            pebble.DefaultComparer.Compare,
-	Equal:              pebble.DefaultComparer.Equal,
-	AbbreviatedKey:     func(key []byte) uint64 { return binary.BigEndian.Uint64(key) },
-	Separator:          func(dst, a, _ []byte) []byte { return append(dst, a...) },
-	Successor:          func(dst, a []byte) []byte { return append(dst, a...) },
-	ImmediateSuccessor: pebble.DefaultComparer.ImmediateSuccessor,
+	Name:                 "canal-server.window.1",
+	Split:                prefixSize,
+	Compare:              pebble.DefaultComparer.Compare,
+	ComparePointSuffixes: pebble.DefaultComparer.ComparePointSuffixes, // a -race build may use it before defaults are set
+	Equal:                pebble.DefaultComparer.Equal,
+	AbbreviatedKey:       func(key []byte) uint64 { return binary.BigEndian.Uint64(key) },
+	Separator:            func(dst, a, _ []byte) []byte { return append(dst, a...) },
+	Successor:            func(dst, a []byte) []byte { return append(dst, a...) },
+	ImmediateSuccessor:   pebble.DefaultComparer.ImmediateSuccessor,
+}
+
+// prefixSize also takes the empty key, with which Pebble bounds an empty memtable.
+func prefixSize(key []byte) int {
+	if len(key) == 0 {
+		return 0
+	}
+	return len(key) - int(key[len(key)-1])
 }
 
 // quiet leaves Pebble's errors to be reported by the calls that return them.
