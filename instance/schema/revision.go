@@ -2,9 +2,10 @@ package schema
 
 import (
 	"encoding/json"
+	"hash/crc32"
 	"math"
 	"slices"
-	"unique"
+	"sync/atomic"
 
 	"github.com/canal-server/canal-server/instance/schema/model"
 	"github.com/canal-server/canal-server/internal/change"
@@ -21,18 +22,31 @@ type revision struct {
 	Doubts int32 `json:"doubts,omitempty"`
 	// Cascades repeats that member of the definition, so that all tables can be checked without decoding any.
 	Cascades bool `json:"cascades,omitempty"`
-	// Definition is zero for a drop.
-	Definition encoded `json:"definition,omitzero"`
+	// Definition is empty for a drop.
+	Definition encoded `json:"definition,omitempty"`
 }
 
 // encoded is a definition as JSON, since most tables are never read and text costs the collector nothing.
-// Equal definitions, such as those of shards, share their text.
-type encoded struct{ text unique.Handle[string] }
+type encoded string
 
-func (e encoded) MarshalJSON() ([]byte, error) { return []byte(e.text.Value()), nil }
+// recent lets equal definitions, such as those of shards, share their text. Unlike package unique,
+// it costs nothing for each definition that has no equal.
+var recent [256]atomic.Pointer[encoded]
+
+func shared(text []byte) encoded {
+	slot := &recent[crc32.ChecksumIEEE(text)%uint32(len(recent))]
+	held := slot.Load()
+	if held == nil || *held != encoded(text) {
+		held = new(encoded(text))
+		slot.Store(held)
+	}
+	return *held
+}
+
+func (e encoded) MarshalJSON() ([]byte, error) { return []byte(e), nil }
 
 func (e *encoded) UnmarshalJSON(text []byte) error {
-	e.text = unique.Make(string(text))
+	*e = shared(text)
 	return nil
 }
 
@@ -40,7 +54,7 @@ func newRevision(name model.Name, at change.Position, definition *model.Definiti
 	r := revision{Name: name, At: at, Doubts: doubts(definition)}
 	if definition != nil {
 		text, _ := json.Marshal(definition) // it is only strings and booleans
-		r.Cascades, r.Definition = definition.Cascades, encoded{unique.Make(string(text))}
+		r.Cascades, r.Definition = definition.Cascades, shared(text)
 	}
 	return r
 }
@@ -62,14 +76,14 @@ func doubts(definition *model.Definition) (count int32) {
 	return count
 }
 
-func (r revision) exists() bool { return r.Definition != encoded{} }
+func (r revision) exists() bool { return r.Definition != "" }
 
 func (r revision) decode() *model.Definition {
 	if !r.exists() {
 		return nil
 	}
 	definition := new(model.Definition)
-	if err := json.Unmarshal([]byte(r.Definition.text.Value()), definition); err != nil {
+	if err := json.Unmarshal([]byte(r.Definition), definition); err != nil {
 		return &model.Definition{Unknown: "its stored definition cannot be read: " + err.Error()}
 	}
 	return definition
