@@ -62,13 +62,13 @@ type jsonContainer struct {
 	values int // where their table starts
 }
 
-func (v jsonValue) container() (c jsonContainer, ok bool) {
+func (c *jsonContainer) open(v jsonValue) (ok bool) {
 	c.width = 2
 	if v.kind == jsonLargeObject || v.kind == jsonLargeArray {
 		c.width = 4
 	}
 	if len(v.data) < 2*c.width {
-		return c, false
+		return false
 	}
 	count, size := littleEndian(v.data[:c.width]), littleEndian(v.data[c.width:2*c.width])
 	values := 2 * uint64(c.width)
@@ -77,7 +77,7 @@ func (v jsonValue) container() (c jsonContainer, ok bool) {
 	}
 	c.count, c.values = int(count), int(values)
 	c.data, _, ok = cut(v.data, size)
-	return c, ok && values+count*uint64(1+c.width) <= size
+	return ok && values+count*uint64(1+c.width) <= size
 }
 
 func (c *jsonContainer) key(i int) ([]byte, bool) {

@@ -76,7 +76,8 @@ func (w *jsonWriter) expand(n *jsonNode) bool {
 	if n.expanded || !n.value.isContainer() {
 		return n.expanded
 	}
-	c, ok := n.value.container()
+	var c jsonContainer
+	ok := c.open(n.value)
 	if !w.check(ok, c.count) {
 		return false
 	}

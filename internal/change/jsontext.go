@@ -85,7 +85,8 @@ func (w *jsonWriter) number(v jsonValue) {
 }
 
 func (w *jsonWriter) container(v jsonValue) {
-	c, ok := v.container()
+	var c jsonContainer
+	ok := c.open(v)
 	w.open(v.isObject())
 	for i := 0; i < c.count && w.check(ok, 1); i++ {
 		var key []byte
