@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"time"
 
-
 	"github.com/canal-server/canal-server/internal/change"
 )
 
