@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/canal-server/canal-server/instance/schema"
 	"github.com/canal-server/canal-server/instance/schema/ddl"
 	"github.com/canal-server/canal-server/instance/schema/model"
 	"github.com/canal-server/canal-server/internal/change"
@@ -58,37 +57,4 @@ func (d *decoder) hides(name model.Name) bool {
 	}
 	verdict, _ := d.Filter.Table(name.Schema, name.Table) // a filter that fails passes nothing
 	return !verdict.Passes() || d.Filter.HidesColumns(name.Schema, name.Table)
-}
-
-// checkRenames halts at a statement that may give a blocked column a name under which it would be delivered.
-func (d *decoder) checkRenames(statement *schema.Statement, parsed *ddl.Statement) error {
-	blocks := func(name model.Name) bool { return len(d.Filter.BlockedColumns(name.Schema, name.Table)) > 0 }
-	if d.tx.repeats == everyStep || !slices.ContainsFunc(parsed.Tables, blocks) {
-		return nil
-	}
-	for _, step := range d.Schema.Steps(statement, parsed) {
-		if step.Before == nil || step.After == nil {
-			continue
-		}
-		delivered := func(column string) bool {
-			passes, _ := d.Filter.Column(step.From.Schema, step.From.Table, column) // a filter that fails will halt at the table's rows
-			return passes
-		}
-		gone := slices.DeleteFunc(namesOnlyIn(step.Before, step.After), delivered)
-		added := namesOnlyIn(step.After, step.Before)
-		if shown := slices.DeleteFunc(slices.Clone(added), func(c string) bool { return !delivered(c) }); len(shown) > 0 && len(gone) > len(added)-len(shown) {
-			return change.Haltf("the statement at %s replaces column %s of %s, which canal.instance.filter.black.field blocks, with %s; "+
-				"add that name to the setting, or remove the old one, and restart", statement.At, gone[0], step.From, shown[0])
-		}
-	}
-	return nil
-}
-
-func namesOnlyIn(one, other *model.Definition) (names []string) {
-	for _, c := range one.Columns {
-		if !slices.ContainsFunc(other.Columns, func(o model.Column) bool { return strings.EqualFold(o.Name, c.Name) }) {
-			names = append(names, c.Name)
-		}
-	}
-	return names
 }

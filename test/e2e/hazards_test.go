@@ -128,6 +128,33 @@ func TestAHiddenColumnIsHiddenInACopyAndAfterARename(t *testing.T) {
 	awaitLog(t, server, "black.field names price, which table d.t lacks")
 }
 
+func TestARenamedTableDoesNotEscapeItsFilters(t *testing.T) {
+	t.Parallel()
+	for filter, remedy := range map[string]string{
+		"canal.instance.filter.black.field=d.t:price": ",d.u:price",
+		`canal.instance.filter.where=d\\.t: qty > 7`:  `; d\\.u: qty > 7`,
+	} {
+		t.Run(filter, func(t *testing.T) {
+			t.Parallel()
+			db := database(t, mysqld.Options{})
+			must(t, db.Exec(createPrices))
+			server := rig.ForTest(t, rig.Example(db, rowsOnly, filter))
+			client := subscribe(t, server, "")
+			must(t, db.Exec("USE d; CREATE TABLE other (id INT); RENAME TABLE t TO passing, passing TO t; CREATE TABLE _t_gho LIKE t;"+
+				"RENAME TABLE t TO _t_del, _t_gho TO t; INSERT INTO other VALUES (1)"))
+			expect(t, client, "INSERT d.other id=1")
+			must(t, db.Exec(insertPrice+"; USE d; RENAME TABLE t TO u; DELETE FROM u; INSERT INTO other VALUES (2)"))
+			awaitLog(t, server, "halted: .* renames d.t, .* to d.u")
+			must(t, server.WriteDestination(rig.Example(db, rowsOnly, filter+remedy).Destinations[0]))
+			must(t, server.Restart())
+			entries, err := subscribe(t, server, "").Collect(func(entries []rig.Entry) bool { return strings.Contains(fmt.Sprint(rig.Lines(entries...)), "id=2") })
+			if must(t, err); strings.Contains(fmt.Sprint(rig.Lines(entries...)), "price") {
+				t.Errorf("got %q", rig.Lines(entries...))
+			}
+		})
+	}
+}
+
 func TestASelectiveBinlogIsNoticed(t *testing.T) {
 	t.Parallel()
 	awaitLog(t, rig.ForTest(t, rig.Example(database(t, mysqld.Options{Flags: []string{"--binlog-ignore-db=scratch"}}))), "binlog-ignore-db.*misnamed")
