@@ -145,6 +145,10 @@ func measureLatencies(ctx context.Context, p plan) (failed error) {
 	fmt.Println("| Load | Outlet | Server | Commits | Median, ms | 99th percentile, ms |\n|---|---|---|---|---|---|")
 	for _, load := range p.loads {
 		for _, o := range p.outlets {
+			if why := load.misfit(o); why != "" {
+				fmt.Printf("| %s | %s | | %s |\n", load.name, o.name, why)
+				continue
+			}
 			if o.name == "tcp" { // a larger get waits to be filled
 				o.prepare = clientOf(1)
 			}

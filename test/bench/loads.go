@@ -19,6 +19,14 @@ type load struct {
 
 func (l load) rowsOf(size int) int { return size / max(l.divisor, 1) }
 
+// misfit says why the load cannot go through an outlet, if it cannot.
+func (l load) misfit(o outlet) string {
+	if l.name == "tables" && strings.HasPrefix(o.name, "avro") {
+		return "not run: Avro takes a topic for each table"
+	}
+	return ""
+}
+
 func (l load) liveScript(size int) string {
 	if l.live != "" {
 		return l.live

@@ -108,6 +108,10 @@ func measureBacklog(ctx context.Context, p plan, b backlog, withPeers bool) (fai
 	dumpPerRow, sieve := dumps[1].Seconds()/float64(b.rows), max(b.sieve, 1)
 	fmt.Printf("| %s | %d | | raw dump | %.0f |\n", b.name, b.rows, 1/dumpPerRow)
 	for _, o := range p.outlets {
+		if why := b.misfit(o); why != "" {
+			fmt.Printf("| %s | %d | %s | | %s |\n", b.name, b.rows, o.name, why)
+			continue
+		}
 		for _, c := range p.contenders(o, withPeers) {
 			d := &drain{limit: p.limit, database: db.Pid()}
 			err := o.drain(ctx, p.brokers, options(c.command, db, firstFile, firstOffset, slices.Concat(b.settings, p.settings)...), b.rows/sieve, d)
