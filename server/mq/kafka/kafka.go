@@ -46,7 +46,7 @@ type producer struct {
 	client *kgo.Client
 	// batchLimits holds the most bytes of a record batch, by topic.
 	batchLimits sync.Map
-	// inFlight counts the calls of Publish that have no outcome yet.
+	// inFlight counts the batches that have no outcome yet.
 	inFlight atomic.Int32
 	// failed ends at the first refused record, so that no later one overtakes it.
 	failed context.Context
@@ -114,10 +114,15 @@ func (*producer) Published(context.Context) (change.Mark, error) { return change
 var spareRecords = sync.Pool{New: func() any { return new([]kgo.Record) }}
 
 func (p *producer) Publish(_ context.Context, messages []mq.Message) <-chan error {
-	outcome := make(chan error, 1)
-	if p.inFlight.Add(1) == 1 {
+	if p.inFlight.Load() == 0 {
 		defer p.stopLingering()
 	}
+	return p.produce(messages)
+}
+
+func (p *producer) produce(messages []mq.Message) <-chan error {
+	outcome := make(chan error, 1)
+	p.inFlight.Add(1)
 	var unconfirmed atomic.Int64
 	unconfirmed.Store(int64(len(messages)) + 1)
 	records := spareRecords.Get().(*[]kgo.Record)

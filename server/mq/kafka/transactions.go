@@ -33,7 +33,7 @@ func (t *transactor) Publish(ctx context.Context, messages []mq.Message) <-chan 
 			t.fail(t.explain(err))
 		}
 	}
-	return t.producer.Publish(ctx, messages)
+	return t.produce(messages) // which lingers, so the cursor can share its request
 }
 
 func (t *transactor) begin(ctx context.Context) error {
@@ -67,7 +67,7 @@ func (t *transactor) commit(upTo change.Mark) error {
 	if err != nil {
 		return err
 	}
-	t.producer.Publish(t.failed, []mq.Message{cursor})
+	t.produce([]mq.Message{cursor})
 	// Flush returns after each record's outcome is known, and a refused one has ended failed.
 	if err := cmp.Or(t.client.Flush(t.failed), t.failed.Err()); err != nil {
 		return err
