@@ -65,7 +65,7 @@ func Connect(ctx context.Context, options Options) (mq.Broker, error) {
 		kgo.MaxBufferedRecords(1 << 30), // the pump bounds what is in flight
 	}
 	if options.TransactionalID != "" {
-		settings = append(settings, kgo.TransactionalID(options.TransactionalID), kgo.ConcurrentTransactionsBackoff(2*time.Millisecond))
+		settings = append(settings, kgo.TransactionalID(options.TransactionalID), kgo.ConcurrentTransactionsBackoff(markerTime))
 	} else if !options.Idempotent {
 		settings = append(settings, kgo.DisableIdempotentWrite())
 	}

@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/server/mq"
 )
+
+// markerTime lets the broker write a commit's markers, which it does after answering. A request that comes sooner is put off for 20 ms.
+const markerTime = 2 * time.Millisecond
 
 // transactor commits messages together with the place that they reach, so neither exists without the other.
 // It never aborts, nor asks again after an unclear answer: the next connection does the first, and reads the outcome.
@@ -58,6 +62,7 @@ func (t *transactor) Commit(upTo change.Mark) <-chan error {
 			t.fail(t.explain(fmt.Errorf("commit to Kafka: %w", err)))
 		}
 		outcome <- context.Cause(t.failed)
+		time.Sleep(markerTime)
 	}()
 	return outcome
 }
