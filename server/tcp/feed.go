@@ -105,7 +105,7 @@ func (f *feed) handOver(entries []byte, send func() error) error {
 		defer f.fill()
 		return send()
 	}
-	f.next.encoded, f.spare = f.spare[:0], entries
+	f.next.encoded, f.spare = f.spare, f.next.encoded // which is the buffer of entries, if restart has kept that
 	var filling sync.WaitGroup
 	defer filling.Wait()
 	filling.Go(func() { f.fill() })
