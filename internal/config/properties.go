@@ -61,7 +61,9 @@ func (l *layer) checkLostItems(lines []string) error {
 			if s.value.sql && sqlComment.MatchString(line) && !strings.HasSuffix(line, `\n`) || known && !s.value.verbatim && trailingComment.MatchString(joined) {
 				return fmt.Errorf("%s: %s: the comment in line %d would hide the lines that are joined to it; remove it", l.origin, s.key, i+1)
 			}
-			if next, isSetting := settingByKey(lineKey.FindString(lines[i+1])); known && isSetting {
+			// Without its = a key may be an item, such as the table canal.user.
+			key, _, assigns := strings.Cut(lines[i+1], "=")
+			if next, isSetting := settingByKey(trim(key)); known && assigns && isSetting {
 				return fmt.Errorf(`%s: %s: the \ that ends line %d would hide %s; remove it`, l.origin, s.key, i+1, next.key)
 			}
 		}
