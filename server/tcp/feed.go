@@ -3,7 +3,6 @@ package tcp
 import (
 	"context"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/canal-server/canal-server/internal/change"
@@ -106,10 +105,10 @@ func (f *feed) handOver(entries []byte, send func() error) error {
 		return send()
 	}
 	f.next.encoded, f.spare = f.spare, f.next.encoded // which is the buffer of entries, if restart has kept that
-	var filling sync.WaitGroup
-	defer filling.Wait()
-	filling.Go(func() { f.fill() })
-	return send()
+	sent := make(chan error, 1)
+	go func() { sent <- send() }()
+	f.fill() // which takes longer, and so must not wait for a core
+	return <-sent
 }
 
 func (f *feed) restart(start store.Seq) {
