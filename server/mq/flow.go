@@ -23,6 +23,8 @@ const (
 	sizeInFlight = 4 * batchSize
 	// commitSize is that from which a Transactor commits although more events wait. The ring holds its events until then.
 	commitSize = 16 * batchSize
+	// commitAge does the same on a slow link, well before the broker would abort the transaction.
+	commitAge = 5 * time.Second
 	// patience is how long the broker may be silent before health says so, and before a stop gives up on it.
 	patience = 5 * time.Second
 )
@@ -45,6 +47,7 @@ type flow struct {
 	transactor  Transactor
 	uncommitted []int64
 	openSize    int
+	opened      time.Time
 	upTo        change.Mark
 }
 
@@ -113,9 +116,11 @@ func (f *flow) publish(ctx context.Context, b *batch, id int64) {
 		f.expect(r)
 		return
 	}
-	f.expect(r)
+	if f.expect(r); f.uncommitted == nil {
+		f.opened = time.Now()
+	}
 	f.uncommitted, f.openSize, f.upTo = append(f.uncommitted, id), f.openSize+size, f.builder.at
-	if f.openSize >= commitSize || len(f.consumer.Peek(0).Events) == 0 {
+	if f.openSize >= commitSize || time.Since(f.opened) >= commitAge || len(f.consumer.Peek(0).Events) == 0 {
 		f.commit()
 	}
 }
