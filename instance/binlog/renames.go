@@ -54,7 +54,8 @@ func (d *decoder) uncovers(move ddl.Step) bool {
 	if verdict, _ := d.Filter.Table(to.Schema, to.Table); !verdict.Passes() || !d.hidesPartOf(from) {
 		return false
 	}
-	return !d.hidesPartOf(to) || slices.ContainsFunc(move.After.Columns, func(c model.Column) bool {
+	lessTested := d.Filter.RowTests(to.Schema, to.Table) < d.Filter.RowTests(from.Schema, from.Table)
+	return lessTested || !d.hidesPartOf(to) || slices.ContainsFunc(move.After.Columns, func(c model.Column) bool {
 		return !d.deliversColumn(from, c.Name) && d.deliversColumn(to, c.Name)
 	})
 }

@@ -138,7 +138,7 @@ func TestARenamedTableDoesNotEscapeItsFilters(t *testing.T) {
 			t.Parallel()
 			db := database(t, mysqld.Options{})
 			must(t, db.Exec(createPrices))
-			server := rig.ForTest(t, rig.Example(db, rowsOnly, filter))
+			server := rig.ForTest(t, rig.Example(db, rowsOnly, filter, "canal.instance.filter.black.columns=password"))
 			client := subscribe(t, server, "")
 			must(t, db.Exec("USE d; CREATE TABLE other (id INT); RENAME TABLE t TO passing, passing TO t; CREATE TABLE _t_gho LIKE t;"+
 				"RENAME TABLE t TO _t_del, _t_gho TO t; INSERT INTO other VALUES (1)"))
