@@ -71,9 +71,6 @@ func newDestination(settings *config.Instance, log *slog.Logger) (*destination, 
 
 // start runs the destination once its predecessor, if there is one, has let go of the state. Node is nil outside a cluster.
 func (d *destination) start(predecessor *destination, node *cluster.Node) {
-	if d.settings.Joins != "" || d.pump != nil {
-		collectMoreOften()
-	}
 	d.running.Go(func() {
 		defer d.setPresence(presence{absence: instance.ErrClosed})
 		if predecessor != nil {

@@ -5,11 +5,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 )
 
 func main() {
+	if os.Getenv("GOGC") == "" {
+		// Most of the heap is buffers without pointers, so collecting more often saves memory and costs little.
+		debug.SetGCPercent(60)
+	}
 	if err := rootCommand().Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "canal-server:", err)
 		os.Exit(1)
