@@ -253,7 +253,7 @@ func TestSnapshotUpsets(t *testing.T) {
 		outcome string
 	}{
 		"dropped":            {"DROP TABLE b", idRows("c", 1, 1), "d.b is incomplete: the table is gone"},
-		"swapped":            {numbered("_b", keyed, 3) + "RENAME TABLE b TO _old, _b TO b", append(idRows("b", 1, 3), idRows("c", 1, 1)...), "done"},
+		"swapped":            {numbered("_b", keyed, 3) + "RENAME TABLE b TO _b_old, _b TO b", append(idRows("b", 1, 3), idRows("c", 1, 1)...), "done"},
 		"renamed backwards":  {"DROP TABLE a; RENAME TABLE c TO a", append(idRows("b", 20, 20), idRows("a", 1, 1)...), "done"},
 		"retyped and back":   {"ALTER TABLE b MODIFY id BIGINT NOT NULL; ALTER TABLE b MODIFY id INT NOT NULL", append(idRows("b", 1, 20), idRows("c", 1, 1)...), "done"},
 		"commented":          {"ALTER TABLE b COMMENT 'x', ADD INDEX (id)", idRows("c", 1, 1), "done: 22 rows"},
