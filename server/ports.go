@@ -47,19 +47,20 @@ func (p *ports) serveCommands() {
 	p.tasks.Go(func() error { return control.Serve(p.ctx, listener, p.fleet.commands()...) })
 }
 
+// bind takes the clients' port last, so that whoever has waited for it can ask for health too.
 func (p *ports) bind() (err error) {
+	if p.monitors == nil && p.cfg.MetricsPort != 0 {
+		if p.monitors, err = monitorPort(p.cfg).listen(p.cfg, p.log); err != nil {
+			return err
+		}
+		p.pending = append(p.pending, p.serveMonitors)
+	}
 	if p.clients == nil && p.fleet.wantsClients() {
 		if p.clients, err = clientPort(p.cfg).listen(p.cfg, p.log); err != nil {
 			return err
 		}
 		p.log.Info("listening for clients", "address", p.clients.Addr())
 		p.pending = append(p.pending, p.serveClients)
-	}
-	if p.monitors == nil && p.cfg.MetricsPort != 0 {
-		if p.monitors, err = monitorPort(p.cfg).listen(p.cfg, p.log); err != nil {
-			return err
-		}
-		p.pending = append(p.pending, p.serveMonitors)
 	}
 	return nil
 }
