@@ -49,9 +49,9 @@ func idleTime() (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	var busy, idle, disk, stolen time.Duration
+	var busy, idle, disk, stolen int64
 	_, err = fmt.Sscanf(string(stat), "cpu %d %d %d %d %d %d %d %d", &busy, &busy, &busy, &idle, &disk, &busy, &busy, &stolen)
-	return (idle + disk + stolen) * tick, err
+	return time.Duration(idle+disk+stolen) * tick, err
 }
 
 // cpuTime reads Linux's clock of another process, which is finer than the ticks in /proc.
