@@ -50,9 +50,11 @@ func (s *Spelling) appendStretch(dst, src []byte) []byte {
 	const room = 8 * maxStretch
 	var out [room + 8]byte
 	var n uint64
+	_ = s[0] // this and the remainder keep checks out of the loop
 	for _, b := range src {
 		word := s[b]
-		binary.LittleEndian.PutUint64(out[n%room:n%room+8], word) // the remainder spares a check
+		n %= room
+		binary.LittleEndian.PutUint64(out[n:], word)
 		n += word >> 56
 	}
 	return append(dst, out[:n]...)
