@@ -41,7 +41,8 @@ func withLiveLoad(ctx context.Context, p plan, load load, o outlet, command []st
 	}
 	defer writer.Close()
 	l := &live{writer: writer, statements: mysqld.Split(load.liveScript(p.largest()))}
-	if err := cmp.Or(db.Exec(schema), l.prepare()); err != nil {
+	// Canal would also send the transaction before its start, and tail all of them.
+	if err := cmp.Or(db.Exec(schema), l.prepare(), db.ResetBinlog()); err != nil {
 		return err
 	}
 	file, offset, err := db.BinlogEnd()
@@ -196,6 +197,8 @@ func (l *live) timeCommit() (time.Duration, error) {
 	}()
 	time.Sleep(time.Millisecond) // for the consumer to ask
 	sent := time.Now()
-	err = errors.Join(l.writer.Commit(), <-consumed)
+	if err = errors.Join(l.writer.Commit(), <-consumed); err == nil && arrived.Before(sent) {
+		err = errors.New("rows arrived before their commit, so some were repeated")
+	}
 	return arrived.Sub(sent), err
 }
