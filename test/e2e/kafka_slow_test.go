@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -13,15 +12,7 @@ import (
 // A transaction that waited for its usual size would outlast the broker's timeout.
 func TestExactlyOnceCommitsSoonerOnASlowLink(t *testing.T) {
 	t.Parallel()
-	db, kafka := shop(t), newKafka(t)
-	must(t, db.Exec("CREATE TABLE shop.notes (id INT PRIMARY KEY, note LONGTEXT)"))
-	server := kafka.serve(t, db, "canal.mq.exactlyOnce=true", "kafka.compression.type=none")
-	insert(t, db, "t", 0)
-	kafka.expectIDs(t, 0, "0")
-	must(t, server.Stop())
-	for id := range 100 {
-		must(t, db.Exec(fmt.Sprintf("INSERT INTO shop.notes VALUES (%d, REPEAT('x', 100000))", id)))
-	}
+	_, kafka, server := behindLargeNotes(t, 100, "kafka.compression.type=none")
 
 	var sent atomic.Int64
 	var stall sync.Once

@@ -250,19 +250,28 @@ func TestExactlyOnceOutlivesACrashAndLostState(t *testing.T) {
 	kafka.expectIDs(t, 5, "1 2 3 4 5")
 }
 
-// The backlog takes several batches, which share a transaction. The refusal undoes that, and the halt must not.
-func TestExactlyOnceCommitsABacklogUpToAHalt(t *testing.T) {
-	t.Parallel()
+// behindLargeNotes leaves an exactly-once server killed after row 0, with a backlog of notes of 100 kB numbered from 1.
+func behindLargeNotes(t *testing.T, notes int, setting string) (*mysqld.Server, fakeKafka, *rig.Server) {
+	t.Helper()
 	db, kafka := shop(t), newKafka(t)
 	must(t, db.Exec("CREATE TABLE shop.notes (id INT PRIMARY KEY, note LONGTEXT)"))
-	server := kafka.serve(t, db, "canal.mq.exactlyOnce=true", "kafka.max.request.size=200000")
+	server := kafka.serve(t, db, "canal.mq.exactlyOnce=true", setting)
 	insert(t, db, "t", 0)
 	kafka.expectIDs(t, 0, "0")
 	server.Kill()
+	for id := 1; id <= notes; id++ {
+		must(t, db.Exec(fmt.Sprintf("INSERT INTO shop.notes VALUES (%d, REPEAT('x', 100000))", id)))
+	}
+	return db, kafka, server
+}
+
+// The backlog takes several batches, which share a transaction. The refusal undoes that, and the halt must not.
+func TestExactlyOnceCommitsABacklogUpToAHalt(t *testing.T) {
+	t.Parallel()
 	const rows = 30
+	db, kafka, server := behindLargeNotes(t, rows, "kafka.max.request.size=200000")
 	want := "0"
 	for id := 1; id <= rows; id++ {
-		must(t, db.Exec(fmt.Sprintf("INSERT INTO shop.notes VALUES (%d, REPEAT('x', 100000))", id)))
 		want += fmt.Sprint(" ", id)
 	}
 	must(t, db.Exec("INSERT INTO shop.notes VALUES (-1, REPEAT('x', 300000))"))
