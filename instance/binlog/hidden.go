@@ -56,5 +56,5 @@ func (d *decoder) hides(name model.Name) bool {
 		return false
 	}
 	verdict, _ := d.Filter.Table(name.Schema, name.Table) // a filter that fails passes nothing
-	return !verdict.Passes() || d.Filter.HidesColumns(name.Schema, name.Table)
+	return !verdict.Passes() || d.hidesPartOf(name)
 }

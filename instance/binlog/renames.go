@@ -2,7 +2,6 @@ package binlog
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/canal-server/canal-server/instance/schema"
 	"github.com/canal-server/canal-server/instance/schema/ddl"
@@ -76,7 +75,7 @@ func (d *decoder) checkColumnNames(step ddl.Step, at change.Position) error {
 
 func namesOnlyIn(one, other *model.Definition) (names []string) {
 	for _, c := range one.Columns {
-		if !slices.ContainsFunc(other.Columns, func(o model.Column) bool { return strings.EqualFold(o.Name, c.Name) }) {
+		if model.IndexOf(other.Columns, c.Name) < 0 {
 			names = append(names, c.Name)
 		}
 	}

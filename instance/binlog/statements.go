@@ -74,7 +74,7 @@ func (d *decoder) delivers(parsed *ddl.Statement) (bool, error) {
 			return false, err
 		}
 		anyPasses = anyPasses || verdict.Passes()
-		textAllowed = textAllowed && verdict.Passes() && !d.Filter.HidesColumns(name.Schema, name.Table)
+		textAllowed = textAllowed && verdict.Passes() && !d.hidesPartOf(name)
 		if parsed.Kind == ddl.DML && verdict.Passes() {
 			d.Notice(fmt.Sprintf("table %s was changed by a statement that is logged as text, so its rows are not delivered; set binlog_format=ROW", name))
 		}

@@ -104,7 +104,7 @@ func (d *decoder) describe(t *table, name model.Name, e *raw.Event) error {
 	if t.shown, t.joined = verdict.Passes(), verdict.IsRead() && d.Joins.Reads(name.Schema, name.Table); err != nil || !t.shown && !t.joined {
 		return err
 	}
-	t.textAllowed = t.shown && !d.Filter.HidesColumns(name.Schema, name.Table)
+	t.textAllowed = t.shown && !d.hidesPartOf(name)
 	if d.Drop.Inserts && d.Drop.Updates && d.Drop.Deletes {
 		return nil
 	}

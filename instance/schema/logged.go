@@ -97,8 +97,8 @@ func withLoggedType(column model.Column, logged raw.Column, hasSigns bool, serve
 	if (change.IsInteger(t.name) && !hasSigns) || (change.IsBinary(t.name) && !knownCollation) || (server.MariaDB && isOldTime(logged.Storage)) {
 		return column, errors.New("its type is not known, and the binlog does not give it")
 	}
-	if t.name == "geometry" && logged.Geometry >= 0 && logged.Geometry < len(model.SpatialTypes) {
-		t.name = model.SpatialTypes[logged.Geometry]
+	if t.name == "geometry" && logged.Geometry >= 0 && logged.Geometry < len(change.SpatialTypes) {
+		t.name = change.SpatialTypes[logged.Geometry]
 	}
 	if logged.Members != nil {
 		t.arguments = loggedMembers(logged)

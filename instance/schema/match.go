@@ -142,7 +142,7 @@ func storedAs(declared sqlType) sqlType {
 		return sqlType{"binary", "16"}
 	case declared.name == "inet4":
 		return sqlType{"binary", "4"}
-	case slices.Contains(model.SpatialTypes, declared.name):
+	case change.IsSpatial(declared.name):
 		return sqlType{name: "geometry"}
 	}
 	return declared

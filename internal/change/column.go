@@ -80,3 +80,11 @@ func IsInteger(dataType string) bool {
 func IsBinary(dataType string) bool {
 	return strings.HasSuffix(dataType, "binary") || strings.HasSuffix(dataType, "blob")
 }
+
+// SpatialTypes are in the order of their numbers in WKB. The last is the older name of the one before it.
+var SpatialTypes = []string{
+	"geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geomcollection", "geometrycollection",
+}
+
+// IsSpatial reports whether a DATA_TYPE is a kind of geometry.
+func IsSpatial(dataType string) bool { return slices.Contains(SpatialTypes, dataType) }

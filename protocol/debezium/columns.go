@@ -6,7 +6,6 @@ import (
 
 	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/protocol/jsontext"
-	"github.com/canal-server/canal-server/protocol/record"
 )
 
 type column struct {
@@ -95,7 +94,7 @@ func (o Options) bytes(dataType string) (schema, writer) {
 		shape := semantic("struct", "data.geometry.Point")
 		shape.doc, shape.fields = "Geometry (POINT)", members("x:double y:double wkb:bytes? srid:int32?")
 		return shape, (*Encoder).point
-	case record.IsSpatial(dataType):
+	case change.IsSpatial(dataType):
 		shape := semantic("struct", "data.geometry.Geometry")
 		shape.doc, shape.fields = "Geometry", members("wkb:bytes srid:int32?")
 		return shape, (*Encoder).geometry

@@ -38,7 +38,7 @@ func classOf(table *change.Table, i int) class {
 	switch c, special := classes[table.Columns[i].Type]; {
 	case special:
 		return c
-	case record.IsSpatial(table.Columns[i].Type):
+	case change.IsSpatial(table.Columns[i].Type):
 		return shape
 	case table.HoldsBytes(i):
 		return binary

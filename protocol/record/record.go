@@ -45,13 +45,6 @@ func KeyOf(table *change.Table) []int {
 	return key
 }
 
-// IsSpatial reports whether a Column's Type is a kind of geometry.
-func IsSpatial(dataType string) bool {
-	return slices.Contains([]string{
-		"geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geometrycollection", "geomcollection",
-	}, dataType)
-}
-
 // AppendKnown appends a comma and a JSON member, unless its text is empty.
 func AppendKnown(dst []byte, name, text string) []byte {
 	if text == "" {

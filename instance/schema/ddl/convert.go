@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/canal-server/canal-server/instance/schema/model"
+	"github.com/canal-server/canal-server/internal/change"
 )
 
 func hasCharset(c model.Column) bool {
@@ -54,7 +55,7 @@ func characters(c model.Column) int64 {
 		return -1
 	case size >= 0:
 		return textCapacity(size) / max(maxCharBytes(c.Charset), 1)
-	case c.Type == "json" || slices.Contains(model.SpatialTypes, c.Type):
+	case c.Type == "json" || change.IsSpatial(c.Type):
 		return textCapacity(len(textTypes) - 1)
 	case strings.HasSuffix(c.Type, "char") || strings.HasSuffix(c.Type, "binary") || c.Type == "decimal":
 		if _, err := fmt.Sscanf(c.Declared, c.Type+"(%d", &length); err != nil {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/canal-server/canal-server/instance/schema/model"
+	"github.com/canal-server/canal-server/internal/change"
 )
 
 // columnSpec is a column definition as written, before the table's defaults apply.
@@ -48,7 +48,7 @@ var (
 	maxDBRespellings = []respelling{{"TIMESTAMP", "DATETIME", ""}}
 )
 
-var spatialTypes = strings.Join(model.SpatialTypes, "|")
+var spatialTypes = strings.Join(change.SpatialTypes, "|")
 
 // harmlessAttributes change nothing in a definition.
 var harmlessAttributes = []string{

@@ -2,11 +2,6 @@ package model
 
 import "strings"
 
-// SpatialTypes are in the order of their numbers in WKB. The last is the older name of the one before it.
-var SpatialTypes = []string{
-	"geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geomcollection", "geometrycollection",
-}
-
 var memberEscapes = strings.NewReplacer("'", "''", `\`, `\\`, "\x00", `\0`, "\n", `\n`, "\r", `\r`)
 
 // MemberList spells the labels of an ENUM or SET as they stand in the parentheses of a declared type.
