@@ -57,7 +57,7 @@ func (r *reader) poll(ctx context.Context, server *source.Server) error {
 		Notice: r.in.Notice, Meter: r.meter,
 		Ready: func() {
 			r.log.Info("polling", "source", at.Address, "position", at.Boundary, "interval", options.Poll.Interval, "timezone", options.Content.Zone)
-			r.report(Condition{State: Streaming})
+			r.reportConnected()
 		},
 	})
 }

@@ -39,7 +39,7 @@ type reader struct {
 	// attempted ends once the first connection has been made, or has failed.
 	attempted     context.Context
 	markAttempted context.CancelFunc
-	condition     atomic.Pointer[Condition]
+	standing      atomic.Pointer[standing]
 	close         func()
 }
 
@@ -53,15 +53,21 @@ func (r *reader) follow(ctx context.Context) {
 	retry.While(ctx, func() (again bool) {
 		before := r.stream.Written()
 		err := r.read(ctx, target)
-		after := r.stream.Written()
-		return ctx.Err() == nil && r.survives(err) && after.Boundary == before.Boundary && after.Step == before.Step
+		return ctx.Err() == nil && r.survives(err) && !gotFurther(before, r.stream.Written())
 	})
 }
 
-func (r *reader) report(condition Condition) {
-	if r.condition.Store(&condition); condition.Error != "" {
-		r.in.health.record(condition.Error)
-	}
+func (r *reader) condition() Condition { return r.standing.Load().condition(r.stream.Written()) }
+
+func (r *reader) reportConnected() {
+	r.standing.Store(r.standing.Load().connected(r.stream.Written()))
+	r.markAttempted()
+}
+
+// reportFault comes before the log's line, so that whoever has seen that finds it in the status too.
+func (r *reader) reportFault(fault error) {
+	r.standing.Store(&standing{reported: ConditionOf(fault)})
+	r.in.health.record(fault.Error())
 	r.markAttempted()
 }
 
@@ -75,15 +81,15 @@ func (r *reader) survives(err error) bool {
 		r.in.noticeLoss(fmt.Sprintf("the changes after %s are lost: their binlog is gone, and canal.auto.reset.latest.pos.mode allows a jump to its end",
 			r.stream.Written().Boundary))
 	case change.IsHalt(err):
+		r.reportFault(err)
 		r.log.Error("halted: " + err.Error())
-		r.report(ConditionOf(err))
 		return false
 	case errors.Is(err, source.ErrReplicaIDTaken):
 		r.log.Warn("another replica connected with our id, so one will be generated; correct canal.instance.mysql.slaveId", "id", r.replicaID)
 		r.replicaID = 0
 	default:
+		r.reportFault(err)
 		r.log.Warn("will reconnect: " + err.Error())
-		r.report(ConditionOf(err))
 	}
 	return true
 }
@@ -143,7 +149,7 @@ func (r *reader) read(ctx context.Context, target Source) error {
 	}
 	defer dump.Close()
 	r.log.Info("reading the binlog from "+how, "source", at.Address, "position", at.Boundary, "timezone", options.Content.Zone)
-	r.report(Condition{State: Streaming})
+	r.reportConnected()
 	snapshots := snapshot.NewReader(at.Snapshot, snapshot.Options{
 		Server: server, Schema: tracker, Filter: r.filter, Zone: options.Content.Zone, Requests: r.snapshots,
 		Markers: options.SnapshotMarkers, SpillDir: options.SpillDir, Notice: r.in.Notice, Log: r.log,

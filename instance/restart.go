@@ -22,11 +22,11 @@ func (in *Instance) startReader(s *subscription) {
 		cancel()
 		<-done
 	}
-	r.condition.Store(&Condition{State: Connecting})
+	r.standing.Store(&standing{reported: Condition{State: Connecting}})
 	s.reader = r
 	in.running.Go(func() {
 		defer close(done)
-		for r.condition.Load().State != Halted && ctx.Err() == nil {
+		for r.condition().State != Halted && ctx.Err() == nil {
 			r.follow(ctx)
 		}
 	})

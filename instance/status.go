@@ -107,7 +107,7 @@ func (in *Instance) Status() Status {
 	for _, s := range in.copies() {
 		condition := Condition{State: Idle}
 		if s.reader != nil {
-			condition = *s.reader.condition.Load()
+			condition = s.reader.condition()
 		} else if s.record.Paused {
 			condition.State = Paused
 		}

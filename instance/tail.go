@@ -24,7 +24,7 @@ func (in *Instance) StartAt(ctx context.Context, place Place) error {
 // HasRead reports whether the first subscription's reader has passed a position, if one is given, or has had all that the source has.
 func (in *Instance) HasRead(end change.Position) bool {
 	s := in.copies()[0]
-	return s.reader != nil && s.reader.condition.Load().State == Streaming && (end.File != "" && s.stream.Written().Reached().Compare(end) >= 0 || s.meter.Idle())
+	return s.reader != nil && s.reader.condition().State == Streaming && (end.File != "" && s.stream.Written().Reached().Compare(end) >= 0 || s.meter.Idle())
 }
 
 // Follow shows visit a subscription's events and acks them, until an error or a fault of the source.

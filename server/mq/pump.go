@@ -27,16 +27,15 @@ type Pump struct {
 func (p *Pump) Run(ctx context.Context, in *instance.Instance, lease func() error) {
 	retry.While(ctx, func() (again bool) {
 		err := p.connection(ctx, in, lease)
-		switch {
-		case ctx.Err() != nil:
+		if ctx.Err() != nil {
 			return false
-		case change.IsHalt(err):
-			p.Log.Error("halted: " + err.Error())
-		default:
-			p.Log.Warn("will connect to the broker again: " + err.Error())
 		}
-		in.ReportOutlet(err)
-		return !change.IsHalt(err)
+		if in.ReportOutlet(err); change.IsHalt(err) {
+			p.Log.Error("halted: " + err.Error())
+			return false
+		}
+		p.Log.Warn("will connect to the broker again: " + err.Error())
+		return true
 	})
 }
 
