@@ -53,7 +53,7 @@ func (d *decoder) uncovers(move ddl.Step) bool {
 	if verdict, _ := d.Filter.Table(to.Schema, to.Table); !verdict.Passes() || !d.hidesPartOf(from) {
 		return false
 	}
-	lessTested := d.Filter.RowTests(to.Schema, to.Table) < d.Filter.RowTests(from.Schema, from.Table)
+	lessTested := !d.Filter.KeepsRowTests(from.Schema, from.Table, to.Schema, to.Table)
 	return lessTested || !d.hidesPartOf(to) || slices.ContainsFunc(move.After.Columns, func(c model.Column) bool {
 		return !d.deliversColumn(from, c.Name) && d.deliversColumn(to, c.Name)
 	})

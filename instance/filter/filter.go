@@ -168,20 +168,3 @@ func (f *Filter) Database(schema string) (bool, error) {
 	}
 	return true, nil
 }
-
-// HidesColumns reports whether a filter may keep some of a table's values back.
-func (f *Filter) HidesColumns(schema, table string) bool {
-	return f.RowTests(schema, table) > 0 || slices.ContainsFunc(f.limits, func(l limits) bool { return l.fields.mayHide(schema, table) })
-}
-
-// RowTests counts the rules and conditions that a table's rows must pass. A failure to find them counts as one.
-func (f *Filter) RowTests(schema, table string) (count int) {
-	for _, l := range f.limits {
-		ruling, ruleErr := l.rules.on(schema, table)
-		conditions, whereErr := l.where.of(schema, table)
-		if count += len(ruling.tests) + len(conditions); ruleErr != nil || whereErr != nil {
-			count++
-		}
-	}
-	return count
-}

@@ -19,7 +19,12 @@ type rule struct {
 	schema, table, value *regex.Patterns
 	// column is empty for a rule about whole tables.
 	column      string
+	valueTerm   string
 	matchesNull bool
+}
+
+func (r rule) testsLike(other rule) bool {
+	return r.includes == other.includes && r.column == other.column && r.valueTerm == other.valueTerm
 }
 
 type rules []rule
@@ -38,7 +43,7 @@ func parseRules(text string) (list rules, err error) {
 			return nil, fmt.Errorf("cannot read %q; write rules such as exclude: *.*, include: shop./^order_\\d+$/, exclude: shop.user.state=test", strings.TrimSpace(text))
 		}
 		text = text[len(m[0]):]
-		r := rule{includes: strings.EqualFold(m[1], "include"), column: unquoted(m[4]), matchesNull: m[5] == "*" || strings.EqualFold(unquoted(m[5]), "null")}
+		r := rule{includes: strings.EqualFold(m[1], "include"), column: unquoted(m[4]), valueTerm: m[5], matchesNull: m[5] == "*" || strings.EqualFold(unquoted(m[5]), "null")}
 		r.final = strings.EqualFold(m[1], "blacklist") && r.column == ""
 		var errs [3]error
 		r.schema, errs[0] = compileTerm(m[2])

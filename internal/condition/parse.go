@@ -5,6 +5,7 @@ package condition
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,9 @@ import (
 
 // Condition is immutable, and may be bound to any number of tables.
 type Condition struct{ root node }
+
+// Equal reports whether two conditions make the same tests in the same order, however they were spaced and quoted.
+func (c *Condition) Equal(other *Condition) bool { return reflect.DeepEqual(c.root, other.root) }
 
 // A node is a test of a column, or joins others. NOT has been pushed down into the tests. So nothing
 // above them tells SQL's unknown from false, and a test that meets NULL can simply fail.

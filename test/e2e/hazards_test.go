@@ -131,8 +131,9 @@ func TestAHiddenColumnIsHiddenInACopyAndAfterARename(t *testing.T) {
 func TestARenamedTableDoesNotEscapeItsFilters(t *testing.T) {
 	t.Parallel()
 	for filter, remedy := range map[string]string{
-		"canal.instance.filter.black.field=d.t:price": ",d.u:price",
-		`canal.instance.filter.where=d\\.t: qty > 7`:  `; d\\.u: qty > 7`,
+		"canal.instance.filter.black.field=d.t:price":                ",d.u:price",
+		`canal.instance.filter.where=d\\.t: qty > 7`:                 `; d\\.u: qty > 7`,
+		`canal.instance.filter.where=d\\.t: qty > 7; d\\.u: qty > 0`: `; d\\.u: qty > 7`,
 	} {
 		t.Run(filter, func(t *testing.T) {
 			t.Parallel()

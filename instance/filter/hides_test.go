@@ -1,0 +1,28 @@
+package filter
+
+import "testing"
+
+func TestWhichNewNamesKeepTheRowTests(t *testing.T) {
+	for _, c := range []struct {
+		options Options
+		want    bool
+	}{
+		{Options{}, true},
+		{Options{Where: `d.u: a > 1`}, true},
+		{Options{Where: `d.[tu]: a > 1`}, true},
+		{Options{Where: "d.t: a > 1; d.u: b = 2; d.u: (`a`>1)"}, true},
+		{Options{Where: `d.t: a > 1`}, false},
+		{Options{Where: `d.t: a > 1; d.u: a > 0`}, false},
+		{Options{Where: `d.t: a > 1; d.t: b = 2; d.u: a > 1; d.u: a > 1`}, false},
+		{Options{Where: `d.t: a = 1`, Rules: `exclude: d.u.a=2`}, false},
+		{Options{Where: `d.u: a > 1`, Inherited: &Options{Where: `d.t: a > 2`}}, false},
+		{Options{Rules: `exclude: d.t.a=1, exclude: d.u.a=1`}, true},
+		{Options{Rules: `exclude: d.t.a=1, exclude: d.u.a=2`}, false},
+		{Options{Rules: `exclude: d.*.a=1, include: d.u.b=2`}, false},
+		{Options{Rules: `exclude: d.t, include: d.*.a=1`}, false},
+	} {
+		if got := compiled(t, c.options, "").KeepsRowTests("d", "t", "d", "u"); got != c.want {
+			t.Errorf("%+v: got %t", c.options, got)
+		}
+	}
+}
