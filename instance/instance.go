@@ -44,8 +44,6 @@ type Options struct {
 	Joins string
 	// InitialSnapshot asks, on a first start, for the rows of every table that passes the filter.
 	InitialSnapshot bool
-	// SnapshotMarkers puts an event before and after each table of a snapshot.
-	SnapshotMarkers bool
 	// Capacity is the bytes of events that each subscription holds.
 	Capacity int
 

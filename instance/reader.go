@@ -152,7 +152,7 @@ func (r *reader) read(ctx context.Context, target Source) error {
 	r.reportConnected()
 	snapshots := snapshot.NewReader(at.Snapshot, snapshot.Options{
 		Server: server, Schema: tracker, Filter: r.filter, Zone: options.Content.Zone, Requests: r.snapshots,
-		Markers: options.SnapshotMarkers, SpillDir: options.SpillDir, Notice: r.in.Notice, Log: r.log,
+		Markers: options.Content.Whole, SpillDir: options.SpillDir, Notice: r.in.Notice, Log: r.log,
 	})
 	defer snapshots.Close()
 	return binlog.Decode(ctx, dump, from, binlog.Options{

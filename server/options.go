@@ -38,7 +38,7 @@ func instanceOptions(settings *config.Instance, term *cluster.Term, log *slog.Lo
 		Log: log,
 	}
 	if settings.MQ.Format == config.FormatMaxwell {
-		options.Content.Whole, options.SnapshotMarkers = true, true
+		options.Content = options.Content.ForMaxwell()
 	}
 	if dir := durable.Dir(settings.DataDir); dir != "" {
 		options.Cursors, options.History = meta.File{Dir: dir, Destination: settings.Name, Log: log}, dir

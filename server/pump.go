@@ -45,14 +45,6 @@ func newPump(settings config.MQ, streams []ksql.Stream, log *slog.Logger) (*mq.P
 			return nil, fmt.Errorf("stream %s has VALUE_FORMAT='AVRO', which needs a broker and canal.mq.registry.url; set those, or choose JSON", stream.Name)
 		}
 	}
-	connect := func(ctx context.Context, lease func() error) (mq.Broker, error) {
-		return connectBroker(ctx, settings, lease)
-	}
-	if settings.RabbitMQ != nil {
-		connect = (&rabbitmq.Dialer{Options: rabbitmq.Options(*settings.RabbitMQ)}).Connect
-	} else if settings.RocketMQ != nil && !settings.AllPartitions { // which asks for keys to follow the queues
-		connect = (&rocketmq.Dialer{Options: rocketmq.Options(*settings.RocketMQ)}).Connect
-	}
 	return &mq.Pump{
 		Router: router,
 		Content: mq.Content{
@@ -60,25 +52,31 @@ func newPump(settings config.MQ, streams []ksql.Stream, log *slog.Logger) (*mq.P
 			Maxwell: settings.Maxwell.Output, Debezium: settings.Debezium,
 			Types: settings.Types, Registry: register, BrokerHasKeys: settings.HasKeys, CommitTime: settings.CommitTime,
 		},
-		Connect:           connect,
+		Connect:           connector(settings),
 		BrokerKeepsCursor: settings.ExactlyOnce,
 		Log:               log,
 	}, nil
 }
 
-func connectBroker(ctx context.Context, settings config.MQ, lease func() error) (mq.Broker, error) {
+func connector(settings config.MQ) mq.Connector {
 	switch {
-	case settings.File != "":
-		return lines.Open(settings.File, lease)
-	case settings.Stdout:
-		return lines.Stdout(lease), nil
+	case settings.RabbitMQ != nil:
+		return (&rabbitmq.Dialer{Options: rabbitmq.Options(*settings.RabbitMQ)}).Connect
 	case settings.RocketMQ != nil:
-		return (&rocketmq.Dialer{Options: rocketmq.Options(*settings.RocketMQ)}).Connect(ctx, lease)
+		return (&rocketmq.Dialer{Options: rocketmq.Options(*settings.RocketMQ), FollowQueues: settings.AllPartitions}).Connect
+	case settings.File != "":
+		return func(_ context.Context, lease func() error) (mq.Broker, error) {
+			return lines.Open(settings.File, lease)
+		}
+	case settings.Stdout:
+		return func(_ context.Context, lease func() error) (mq.Broker, error) { return lines.Stdout(lease), nil }
 	}
 	k := settings.Kafka
-	return kafka.Connect(ctx, kafka.Options{
-		Brokers: k.Brokers, ClientID: k.ClientID, TLS: k.TLS, Login: kafka.Login(k.Login), Lease: lease,
-		Compression: k.Compression, MaxRequestSize: k.MaxRequestSize, Idempotent: k.Idempotent, CreateTopics: settings.CreateTopics,
-		TransactionalID: k.TransactionalID, CursorTopic: k.CursorTopic,
-	})
+	return func(ctx context.Context, lease func() error) (mq.Broker, error) {
+		return kafka.Connect(ctx, kafka.Options{
+			Brokers: k.Brokers, ClientID: k.ClientID, TLS: k.TLS, Login: kafka.Login(k.Login), Lease: lease,
+			Compression: k.Compression, MaxRequestSize: k.MaxRequestSize, Idempotent: k.Idempotent, CreateTopics: settings.CreateTopics,
+			TransactionalID: k.TransactionalID, CursorTopic: k.CursorTopic,
+		})
+	}
 }

@@ -26,7 +26,7 @@ type View struct {
 
 func (v View) shape(content binlog.Content) binlog.Content {
 	if v.Maxwell {
-		content.Whole, content.Zone = true, time.UTC
+		return content.ForMaxwell()
 	}
 	return content
 }

@@ -28,8 +28,14 @@ type Content struct {
 	// Zone is the one in which TIMESTAMP values are shown.
 	Zone *time.Location
 	// Whole is for Maxwell's format. Rows wait for their commit and have a change.Part, which takes their
-	// statement's text; and the only statements are DDL, once for each change.Effect.
+	// statement's text; the only statements are DDL, once for each change.Effect; and snapshots mark each table's ends.
 	Whole bool
+}
+
+// ForMaxwell returns the content as that format needs it.
+func (c Content) ForMaxwell() Content {
+	c.Whole, c.Zone = true, time.UTC
+	return c
 }
 
 // Options say what to deliver, and where.

@@ -1,5 +1,5 @@
 // Package maxwell writes events as Maxwell's JSON: a record for each row, with typed values.
-// It needs a stream that is binlog.Content.Whole, shows TIMESTAMP in UTC and has snapshot markers.
+// It needs a stream shaped by binlog.Content.ForMaxwell.
 package maxwell
 
 import (

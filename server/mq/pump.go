@@ -11,12 +11,14 @@ import (
 	"github.com/canal-server/canal-server/store/meta"
 )
 
+// A Connector's Broker must check lease before each write, since its client may hold messages for a long time.
+type Connector func(ctx context.Context, lease func() error) (Broker, error)
+
 // Pump moves a destination's changes to a broker.
 type Pump struct {
 	Router  *Router
 	Content Content
-	// Connect must check lease before each write to the broker, since its client may hold messages for a long time.
-	Connect func(ctx context.Context, lease func() error) (Broker, error)
+	Connect Connector
 	// BrokerKeepsCursor means that the instance must be left for Run to start, once the broker has said where to go on.
 	BrokerKeepsCursor bool
 	Log               *slog.Logger

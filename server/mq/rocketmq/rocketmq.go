@@ -49,7 +49,9 @@ type client interface {
 // Dialer makes a destination's connections, one after another.
 type Dialer struct {
 	Options
-	layouts map[string]*layout
+	// FollowQueues lets keys move when a topic's queues change between connections.
+	FollowQueues bool
+	layouts      map[string]*layout
 }
 
 type sender struct {
@@ -77,6 +79,9 @@ var silence = sync.OnceFunc(func() { rlog.SetLogLevel("fatal") })
 // Connect returns once a name server has answered.
 func (d *Dialer) Connect(ctx context.Context, lease func() error) (_ mq.Broker, err error) {
 	silence()
+	if d.FollowQueues {
+		d = &Dialer{Options: d.Options}
+	}
 	s := &sender{Dialer: d, lease: lease, ids: newIDs(), latest: map[*primitive.MessageQueue]chan struct{}{}, requests: make(chan struct{}, mostRequests)}
 	s.failed, s.fail = context.WithCancelCause(context.Background())
 	var servers []string
