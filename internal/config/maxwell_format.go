@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"math"
-	"time"
 
 	"github.com/canal-server/canal-server/protocol/maxwell"
 )
@@ -63,7 +62,7 @@ func (r *resolver) finishMaxwellFormat() error {
 	if mq.PartitionHash != "" {
 		r.warn(keyPartitionHash, "has no effect in Maxwell's format; set "+maxwellPrefix+"producer_partition_by")
 	}
-	in.TimeZone, mq.Keys = time.UTC, in.Mode == ModeKafka
+	mq.Keys = in.Mode == ModeKafka
 	in.Filter.DropDDL = in.Filter.DropDDL || !format.DDL
 	in.Filter.DropDML = !format.Output.Query
 	return nil
