@@ -5,9 +5,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/canal-server/canal-server/internal/change"
 	"github.com/canal-server/canal-server/protocol"
-	"github.com/canal-server/canal-server/protocol/entry"
 	"github.com/canal-server/canal-server/store"
 )
 
@@ -21,38 +19,46 @@ type Batching struct {
 	MaxBytes int
 }
 
-// recheckTime is how often a waiting get looks again, to keep its own lease and to notice another's lapse.
-const recheckTime = time.Second
+const (
+	// recheckTime is how often a waiting get looks again, to keep its own lease and to notice another's lapse.
+	recheckTime = time.Second
+	// mostAhead is the bytes of entries that are encoded beyond the batch that is being made.
+	mostAhead = 1 << 20
+)
 
 // feed cuts one subscription's events into batches for one connection.
 type feed struct {
 	Batching
 	consumer *store.Consumer
-	encoder  *entry.Encoder
+	ahead    lookahead
 	log      *slog.Logger
 	lease    func() error
 	detach   func() bool
 
 	fetchSize int
 	next      draft
-	// spare takes turns with next's buffer while batches are sent and encoded at once.
-	spare []byte
 }
 
-// draft is a batch that has been encoded, wholly or in part, but not handed out.
+// draft is a batch that has not been handed out: the pieces that have been taken from the lookahead.
 type draft struct {
-	start           store.Seq
 	events, entries int
-	// size counts the entries as Canal does, without the bytes that join them.
-	size    int
-	rows    int64
-	encoded []byte
+	// length is the bytes of the entries, and size is that as Canal counts it.
+	length, size int
+	rows         int64
 	// closed is set when nothing more may join.
 	closed bool
 }
 
+// batch is what a get is given.
+type batch struct {
+	id     int64
+	length int
+	parts  [][]byte
+}
+
 func newFeed(subscription *store.Subscription, destination Destination, detach func() bool) *feed {
-	return &feed{Batching: destination.Batching, consumer: subscription.Attach(), encoder: entry.NewEncoder(), log: destination.Log, lease: destination.Lease, detach: detach}
+	consumer := subscription.Attach()
+	return &feed{Batching: destination.Batching, consumer: consumer, ahead: newLookahead(consumer), log: destination.Log, lease: destination.Lease, detach: detach}
 }
 
 func (f *feed) close() {
@@ -60,12 +66,12 @@ func (f *feed) close() {
 	f.consumer.RollbackAll()
 }
 
-// take waits for a full batch, or returns what there is when patience ends. The bytes are valid until handOver returns.
+// take waits for a full batch, or returns what there is when patience ends. The bytes are valid until moveOn.
 // If it has to wait it calls watch, once.
-func (f *feed) take(ctx context.Context, fetchSize int, patience time.Duration, watch func() (stop func())) (id int64, entries []byte) {
+func (f *feed) take(ctx context.Context, fetchSize int, patience time.Duration, watch func() (stop func())) batch {
 	if fetchSize != f.fetchSize {
 		f.fetchSize = fetchSize
-		f.restart(f.next.start)
+		f.restart()
 	}
 	for began, watched := time.Now(), false; ctx.Err() == nil; {
 		view := f.fill()
@@ -86,81 +92,69 @@ func (f *feed) take(ctx context.Context, fetchSize int, patience time.Duration, 
 		if f.next.entries == 0 {
 			break
 		}
-		batch := f.next
-		f.restart(batch.start + store.Seq(batch.events))
-		if id, ok := f.consumer.Deliver(batch.start, batch.events, batch.rows); ok {
-			return id, batch.encoded
+		if id, ok := f.consumer.Deliver(f.ahead.start, f.next.events, f.next.rows); ok {
+			return batch{id, f.next.length, f.ahead.cut(f.next.events)}
 		}
+		f.restart()
 	}
-	f.spare = nil // the source is quiet
-	return protocol.NoBatch, nil
+	f.ahead.rest()
+	return batch{id: protocol.NoBatch}
 }
 
-// handOver sends what take gave, and encodes the next batch while the client handles that.
-// It does both at once unless the batch is too small to be worth a goroutine, or too large for a second buffer.
-func (f *feed) handOver(entries []byte, send func() error) error {
-	const smallest, largest = 64 << 10, 2 << 20
-	if len(entries) < smallest || len(entries) > largest {
-		defer f.fill()
-		return send()
-	}
-	f.next.encoded, f.spare = f.spare, f.next.encoded // which is the buffer of entries, if restart has kept that
-	sent := make(chan error, 1)
-	go func() { sent <- send() }()
-	f.fill() // which takes longer, and so must not wait for a core
-	return <-sent
+// moveOn follows the sending of a batch that has entries. It makes the next while the client handles that.
+func (f *feed) moveOn() {
+	f.ahead.release()
+	f.next = draft{}
+	f.fill()
 }
 
-func (f *feed) restart(start store.Seq) {
-	const alwaysKept = 4 << 20
-	buffer := f.next.encoded
-	if cap(buffer) > max(alwaysKept, 2*len(buffer)) {
-		buffer = nil
-	}
-	f.next = draft{start: start, encoded: buffer[:0]}
+func (f *feed) restart() {
+	f.ahead.restart(f.ahead.start)
+	f.next = draft{}
 }
 
-// fill encodes the events that have arrived, as far as they fit.
+// fill adds the events that have arrived, as far as they fit.
 func (f *feed) fill() store.View {
 	for {
-		view := f.consumer.Peek(f.next.events)
-		if view.Start != f.next.start { // rolled back, or taken by another connection
-			f.restart(view.Start)
-			continue
+		// A small batch gets little work ahead of it, which its client's round trips would queue behind.
+		view, restarted := f.ahead.plan(min(4*max(f.fetchSize*f.Unit, 1), mostAhead))
+		if restarted {
+			f.next = draft{}
 		}
-		if f.next.closed || len(view.Events) == 0 {
+		if f.next.closed {
 			return view
 		}
-		for i := 0; i < len(view.Events) && !f.next.closed; i++ {
-			f.add(&view.Events[i])
+		pieces, err := f.ahead.next()
+		if err != nil {
+			f.halt(err)
+		}
+		if len(pieces) == 0 {
+			return view
+		}
+		for i := 0; i < len(pieces) && !f.next.closed; i++ {
+			f.add(pieces[i])
 		}
 	}
 }
 
-func (f *feed) add(event *change.Event) {
+func (f *feed) halt(err error) {
+	if f.next.closed = true; f.consumer.Fail(err) {
+		f.log.Error("halted: " + err.Error())
+	}
+}
+
+func (f *feed) add(p piece) {
 	next := &f.next
-	isolated := f.IsolateDDL && event.Kind == change.Query && event.Statement.Class.IsTableDDL()
+	isolated := f.IsolateDDL && p.isTableDDL
 	if isolated && next.entries > 0 {
 		next.closed = true
 		return
 	}
-	encoded, err := f.encoder.Append(next.encoded, event)
-	if err != nil {
-		next.closed = true
-		if err = event.Undeliverable(err); f.consumer.Fail(err) {
-			f.log.Error("halted: " + err.Error())
-		}
+	f.ahead.take()
+	if next.events++; p.length == 0 {
 		return
 	}
-	added := entry.Size(encoded[len(next.encoded):])
-	next.encoded = encoded
-	if next.events++; added == 0 {
-		return
-	}
-	if next.entries++; event.Table != nil {
-		next.rows += int64(f.encoder.Rows())
-	}
-	next.size += added
+	next.entries, next.rows, next.length, next.size = next.entries+1, next.rows+p.rows, next.length+p.length, next.size+p.size
 	overshot := next.size > f.fetchSize*f.Unit
 	if f.CountItems {
 		overshot = next.entries >= f.fetchSize

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -147,13 +148,16 @@ func (s *session) get(request *canalpb.Get) error {
 	if err != nil {
 		return s.refuse(err)
 	}
-	id, entries := f.take(s.ctx, int(request.GetFetchSize()), patience(request), func() func() { return s.inbox.watch(s.end) })
+	b := f.take(s.ctx, int(request.GetFetchSize()), patience(request), func() func() { return s.inbox.watch(s.end) })
 	if err := f.lease(); err != nil {
 		return err
 	}
-	s.current.Empty = id == protocol.NoBatch
-	s.fetched = s.fetched || !s.current.Empty
-	return f.handOver(entries, func() error { return s.send(protocol.BatchHead(id, len(entries)), entries) })
+	err = s.send(slices.Insert(b.parts, 0, protocol.BatchHead(b.id, b.length))...)
+	if s.current.Empty = b.id == protocol.NoBatch; !s.current.Empty {
+		s.fetched = true
+		f.moveOn()
+	}
+	return err
 }
 
 var timeUnits = []time.Duration{time.Nanosecond, time.Microsecond, time.Millisecond, time.Second, time.Minute, time.Hour, 24 * time.Hour}
