@@ -11,7 +11,7 @@ import (
 	"github.com/canal-server/canal-server/store/meta"
 )
 
-// A Connector's Broker must check lease before each write, since its client may hold messages for a long time.
+// A Connector makes a Broker, which must check lease before each write, since its client may hold messages for a long time.
 type Connector func(ctx context.Context, lease func() error) (Broker, error)
 
 // Pump moves a destination's changes to a broker.

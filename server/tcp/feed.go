@@ -64,6 +64,7 @@ func newFeed(subscription *store.Subscription, destination Destination, detach f
 func (f *feed) close() {
 	f.detach()
 	f.consumer.RollbackAll()
+	f.restart() // which waits for its goroutines
 }
 
 // take waits for a full batch, or returns what there is when patience ends. The bytes are valid until moveOn.
@@ -97,7 +98,6 @@ func (f *feed) take(ctx context.Context, fetchSize int, patience time.Duration, 
 		}
 		f.restart()
 	}
-	f.ahead.rest()
 	return batch{id: protocol.NoBatch}
 }
 
@@ -150,7 +150,7 @@ func (f *feed) add(p piece) {
 		next.closed = true
 		return
 	}
-	f.ahead.take()
+	f.ahead.advance()
 	if next.events++; p.length == 0 {
 		return
 	}

@@ -129,22 +129,27 @@ func TestAllThatCameBeforeABadEventIsDeliveredAndNothingAfter(t *testing.T) {
 	}
 }
 
-func TestTheBufferOfAHugeBatchIsLetGo(t *testing.T) {
-	const huge, large, usual = 16 << 20, 2 << 20, 100 << 10
-	subscription := store.NewSubscription(change.Checkpoint{}, 4*huge)
-	f := feedOf(subscription, Batching{CountItems: true, MaxBytes: huge})
-	for _, size := range []int{huge, large, usual} {
-		put(t, subscription, statement(0, size))
-		id, entries := fetch(t, f, 1)
-		if err := f.consumer.Ack(id); err != nil || len(entries) < size {
-			t.Fatalf("got %d bytes of %d, and %v", len(entries), size, err)
+func TestTheBuffersOfABacklogAreLetGo(t *testing.T) {
+	const backlog, small = 16 << 20, 10 << 10
+	for _, size := range []int{small, 2 << 20, backlog} {
+		subscription := store.NewSubscription(change.Checkpoint{}, 4*backlog)
+		f := feedOf(subscription, Batching{Unit: 1024, MaxBytes: 2 * backlog})
+		deliver := func(events ...change.Event) {
+			put(t, subscription, events...)
+			if id, _ := fetch(t, f, 1<<20); f.consumer.Ack(id) != nil {
+				t.Fatal("no batch came")
+			}
+		}
+		deliver(slices.Repeat([]change.Event{statement(0, size)}, backlog/size)...)
+		for range 5 {
+			deliver(statement(0, small))
 		}
 		held := 0
 		for _, r := range slices.Concat(f.ahead.runs, f.ahead.spare) {
 			held += cap(r.encoded)
 		}
-		if held > min(2*size, huge/2) {
-			t.Errorf("after a batch of %d bytes the buffers hold %d", size, held)
+		if held > 1<<20 {
+			t.Errorf("after events of %d bytes the buffers still hold %d", size, held)
 		}
 	}
 }

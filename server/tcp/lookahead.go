@@ -71,7 +71,7 @@ func (l *lookahead) ahead() (bytes int) {
 
 func (l *lookahead) addRun(events []change.Event, expected int) {
 	// A few events join a spent run, or a trickle would take a buffer for each transaction.
-	if last := len(l.runs) - 1; expected >= smallestHandedOut || last < 0 || !l.runs[last].isSpent() || l.runs[last].end >= runSize {
+	if last := len(l.runs) - 1; expected >= smallestHandedOut || last < 0 || !l.runs[last].isSpent() || l.runs[last].to >= runSize {
 		l.runs = append(l.runs, l.emptyRun())
 	}
 	r := l.runs[len(l.runs)-1]
@@ -102,13 +102,13 @@ func (l *lookahead) next() ([]piece, error) {
 	return nil, nil
 }
 
-// take adds to the batch the first of the pieces that next gave.
-func (l *lookahead) take() { l.runs[l.current].take() }
+// advance takes the first of the pieces that next gave into the batch.
+func (l *lookahead) advance() { l.runs[l.current].advance() }
 
 // cut ends a batch of count pieces, and returns its bytes. They are valid until release.
 func (l *lookahead) cut(count int) (parts [][]byte) {
 	for _, r := range l.runs[:l.current+1] {
-		parts, r.start = append(parts, r.encoded[r.start:r.end]), r.end
+		parts, r.from = append(parts, r.encoded[r.from:r.to]), r.to
 	}
 	l.start, l.planned = l.start+store.Seq(count), l.planned-count
 	return parts
@@ -123,23 +123,21 @@ func (l *lookahead) release() {
 	l.retire(spent)
 }
 
+// retire keeps about as many spare runs as one batch takes, and uses them in turn, so that none keeps a backlog's memory for long.
 func (l *lookahead) retire(count int) {
+	const slack = 2
 	for _, r := range l.runs[:count] {
 		r.empty()
 	}
-	l.spare = append(l.spare, l.runs[:count]...)
+	l.spare = append(slices.Delete(l.spare, 0, max(len(l.spare)-slack, 0)), l.runs[:count]...)
 	l.runs, l.current = slices.Delete(l.runs, 0, count), 0
 }
 
 func (l *lookahead) emptyRun() *run {
-	last := len(l.spare) - 1
-	if last < 0 {
+	if len(l.spare) == 0 {
 		return &run{encoder: entry.NewEncoder()}
 	}
-	r := l.spare[last]
-	l.spare = slices.Delete(l.spare, last, last+1)
+	r := l.spare[0]
+	l.spare = slices.Delete(l.spare, 0, 1)
 	return r
 }
-
-// rest lets go of the buffers that only a backlog needs.
-func (l *lookahead) rest() { l.spare = slices.Delete(l.spare, min(len(l.spare), 1), len(l.spare)) }

@@ -14,8 +14,8 @@ const runSize = 128 << 10
 type run struct {
 	// expected is the guessed size of the entries, and zero once all have been taken.
 	expected int
-	// taken counts the pieces that are in batches. Those in the unfinished batch have the bytes from start to end.
-	taken, start, end int
+	// taken counts the pieces that are in batches. Those in the unfinished batch have the bytes between from and to.
+	taken, from, to int
 
 	// The rest belongs to the goroutine that is working, if one is.
 	working sync.WaitGroup
@@ -57,8 +57,8 @@ func (r *run) encode() {
 	r.pending = nil // or it would hold on to the ring's memory
 }
 
-func (r *run) take() {
-	r.end += r.pieces[r.taken].length
+func (r *run) advance() {
+	r.to += r.pieces[r.taken].length
 	if r.taken++; r.taken == len(r.pieces) && r.pending == nil {
 		r.expected = 0
 	}
