@@ -31,7 +31,7 @@ func (d *decoder) checkRenames(statement *schema.Statement, parsed *ddl.Statemen
 	}
 	for _, move := range moves {
 		if d.uncovers(move) {
-			return change.Haltf("the statement at %s renames %s, whose columns or rows are filtered, to %s, where they would be delivered; "+
+			return change.Haltf("the statement at %s renames %s, whose columns or rows are filtered, to %s, whose filters may let them through; "+
 				"give that name the same filters, or add it to canal.instance.filter.black.regex, or remove the old name's filters, and restart", statement.At, move.From, move.To)
 		}
 	}
@@ -39,7 +39,7 @@ func (d *decoder) checkRenames(statement *schema.Statement, parsed *ddl.Statemen
 }
 
 func (d *decoder) hidesPartOf(table model.Name) bool {
-	return d.Filter.HidesColumns(table.Schema, table.Table)
+	return d.Filter.HidesPartOf(table.Schema, table.Table)
 }
 
 // deliversColumn leaves a filter that fails to halt at the table's rows.

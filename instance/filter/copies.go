@@ -9,14 +9,14 @@ import (
 // copyName matches the names that gh-ost and pt-online-schema-change give their copies of a table.
 var copyName = regexp.MustCompile(`^_(.+)_(?:new|old|gho|del)$`)
 
-// withOriginals lists a table as schema.table, followed by those that it may be a copy of.
+// withOriginals lists a table, followed by those that it may be a copy of.
 // What withholds from those withholds from it, or a schema change would deliver all that was hidden.
-func withOriginals(schema, table string) []string {
-	names := []string{schema + "." + table}
+func withOriginals(table string) []string {
+	names := []string{table}
 	if match := copyName.FindStringSubmatch(table); match != nil {
 		// A further underscore may be the tool's, as the first name was taken, or the original's.
 		for original := match[1]; original != ""; original = original[1:] {
-			if names = append(names, schema+"."+original); original[0] != '_' {
+			if names = append(names, original); original[0] != '_' {
 				break
 			}
 		}
@@ -25,8 +25,8 @@ func withOriginals(schema, table string) []string {
 }
 
 func matchesTableOrOriginal(p *regex.Patterns, schema, table string) (bool, error) {
-	for _, name := range withOriginals(schema, table) {
-		if found, err := p.Match(name); found || err != nil {
+	for _, name := range withOriginals(table) {
+		if found, err := p.Match(schema + "." + name); found || err != nil {
 			return found, err
 		}
 	}

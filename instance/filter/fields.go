@@ -69,7 +69,8 @@ func (f fields) mayHide(schema, table string) bool {
 
 // listsOf gives a copy the lists of its original, unless it has its own.
 func (f fields) listsOf(schema, table string) (allowed, blocked map[string]bool) {
-	for _, name := range withOriginals(strings.ToLower(schema), strings.ToLower(table)) {
+	for _, name := range withOriginals(strings.ToLower(table)) {
+		name = strings.ToLower(schema) + "." + name
 		if allowed, blocked = f.allowed[name], f.blocked[name]; allowed != nil || blocked != nil {
 			break
 		}

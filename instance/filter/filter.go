@@ -138,7 +138,7 @@ type shown struct {
 
 func (f *Filter) judge(schema, table string, allowed, client *regex.Patterns) (Verdict, error) {
 	for _, l := range f.limits {
-		if ruling, err := l.rules.on(schema, table); !ruling.passesSome() {
+		if rulings, err := l.rules.on(schema, table); slices.ContainsFunc(rulings, ruling.passesNone) {
 			return Dropped, err
 		}
 		if blocked, err := matchesTableOrOriginal(l.blocked, schema, table); blocked || err != nil {
@@ -162,7 +162,7 @@ func (f *Filter) judge(schema, table string, allowed, client *regex.Patterns) (V
 // Database reports whether DDL on a database is delivered.
 func (f *Filter) Database(schema string) (bool, error) {
 	for _, l := range f.limits {
-		if ruling, err := l.rules.on(schema, ""); !ruling.included {
+		if ruling, err := l.rules.onNames(schema, ""); !ruling.included {
 			return false, err
 		}
 	}

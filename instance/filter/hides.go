@@ -6,8 +6,8 @@ import (
 	"github.com/canal-server/canal-server/internal/condition"
 )
 
-// HidesColumns reports whether a filter may keep some of a table's values back.
-func (f *Filter) HidesColumns(schema, table string) bool {
+// HidesPartOf reports whether a filter may keep some of a table's columns or rows back.
+func (f *Filter) HidesPartOf(schema, table string) bool {
 	return slices.ContainsFunc(f.limits, func(l limits) bool {
 		return l.fields.mayHide(schema, table) || !l.rowTestsOn(schema, table).areAmong(rowTests{})
 	})
@@ -29,7 +29,7 @@ type rowTests struct {
 }
 
 func (l limits) rowTestsOn(schema, table string) rowTests {
-	ruling, ruleErr := l.rules.on(schema, table)
+	ruling, ruleErr := l.rules.onNames(schema, withOriginals(table)...)
 	conditions, whereErr := l.where.of(schema, table)
 	return rowTests{ruling, conditions, ruleErr != nil || whereErr != nil}
 }

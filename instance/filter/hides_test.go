@@ -26,3 +26,25 @@ func TestWhichNewNamesKeepTheRowTests(t *testing.T) {
 		}
 	}
 }
+
+func TestRulesHoldForASchemaChangesCopy(t *testing.T) {
+	for rules, want := range map[string]Verdict{
+		`exclude: d.t`:                    Dropped,
+		`blacklist: d.t`:                  Dropped,
+		`exclude: *.*, include: d.t`:      Dropped,
+		`exclude: *.*, include: d._t_gho`: Delivered,
+		`exclude: d./^t/, include: d.t`:   Delivered,
+		`exclude: d.t, include: d._t_gho`: Delivered,
+		`exclude: d.t.a=1`:                Delivered,
+	} {
+		if got, err := compiled(t, Options{Rules: rules}, "").Table("d", "_t_gho"); got != want || err != nil {
+			t.Errorf("%s: got %d and %v, want %d", rules, got, err, want)
+		}
+	}
+	for _, rules := range []string{`exclude: d.t.a=1`, `exclude: *.*, include: d.t, exclude: d.*.a=1`} {
+		f := compiled(t, Options{Rules: rules}, "")
+		if !f.KeepsRowTests("d", "_t_gho", "d", "t") || !f.KeepsRowTests("d", "t", "d", "_t_del") {
+			t.Errorf("%s: the swap would halt", rules)
+		}
+	}
+}

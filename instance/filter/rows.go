@@ -58,10 +58,12 @@ func (f *Filter) Rows(table *change.Table) (*RowTest, error) {
 }
 
 func (t *RowTest) limitBy(l limits) error {
-	ruling, ruleErr := l.rules.on(t.table.Schema, t.table.Name)
+	rulings, ruleErr := l.rules.on(t.table.Schema, t.table.Name)
 	conditions, whereErr := l.where.of(t.table.Schema, t.table.Name)
-	if len(ruling.tests) > 0 {
-		t.rules = append(t.rules, newRuleTest(ruling, t.table))
+	for _, ruling := range rulings {
+		if len(ruling.tests) > 0 {
+			t.rules = append(t.rules, newRuleTest(ruling, t.table))
+		}
 	}
 	for _, c := range conditions {
 		matcher, err := c.Bind(t.table)

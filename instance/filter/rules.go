@@ -27,6 +27,15 @@ func (r rule) testsLike(other rule) bool {
 	return r.includes == other.includes && r.column == other.column && r.valueTerm == other.valueTerm
 }
 
+func (r rule) namesAnyOf(tables []string) (bool, error) {
+	for _, table := range tables {
+		if named, err := r.table.Admits(table); named || err != nil {
+			return named, err
+		}
+	}
+	return false, nil
+}
+
 type rules []rule
 
 const (
@@ -81,21 +90,32 @@ type ruling struct {
 	tests    []rule
 }
 
-func (r ruling) passesSome() bool {
-	return r.included || slices.ContainsFunc(r.tests, func(test rule) bool { return test.includes })
+func (r ruling) passesNone() bool {
+	return !r.included && !slices.ContainsFunc(r.tests, func(test rule) bool { return test.includes })
 }
 
-// on judges a table, or a database if table is empty. With an error, nothing passes.
-func (list rules) on(schema, table string) (ruling, error) {
-	result := ruling{included: true}
+// on gives the rulings that a table must pass. A schema change's copy has a second one, in which it goes by its original's name too.
+func (list rules) on(schema, table string) ([]ruling, error) {
+	own, err := list.onNames(schema, table)
+	names := withOriginals(table)
+	if len(names) == 1 || err != nil {
+		return []ruling{own}, err
+	}
+	asCopy, err := list.onNames(schema, names...)
+	return []ruling{own, asCopy}, err
+}
+
+// onNames judges a table that has any of some names, or a database if its one name is empty. With an error, nothing passes.
+func (list rules) onNames(schema string, names ...string) (ruling, error) {
+	result, isDatabase := ruling{included: true}, names[0] == ""
 	for _, r := range list {
 		inSchema, schemaErr := r.schema.Admits(schema)
-		isTable, tableErr := r.table.Admits(table)
+		isTable, tableErr := r.namesAnyOf(names)
 		switch err := errors.Join(schemaErr, tableErr); {
 		case err != nil:
 			return ruling{}, err
-		case !inSchema || !isTable && table != "":
-		case r.final && (table != "" || r.table == nil):
+		case !inSchema || !isTable && !isDatabase:
+		case r.final && (!isDatabase || r.table == nil):
 			return ruling{}, nil
 		case r.column != "":
 			result.tests = append(result.tests, r)

@@ -128,6 +128,14 @@ func TestAHiddenColumnIsHiddenInACopyAndAfterARename(t *testing.T) {
 	awaitLog(t, server, "black.field names price, which table d.t lacks")
 }
 
+func TestARuleHoldsThroughASchemaChange(t *testing.T) {
+	t.Parallel()
+	db := shop(t)
+	client := subscribe(t, rig.ForTest(t, rig.Example(db, rowsOnly, "canal.instance.filter.rules=exclude: shop.t.id=1")), "")
+	must(t, db.Exec("USE shop; CREATE TABLE _t_gho LIKE t; INSERT INTO _t_gho VALUES (1), (2); RENAME TABLE t TO _t_del, _t_gho TO t; DELETE FROM t"))
+	expect(t, client, "INSERT shop._t_gho id=2", "DELETE shop.t id=2")
+}
+
 func TestARenamedTableDoesNotEscapeItsFilters(t *testing.T) {
 	t.Parallel()
 	for filter, remedy := range map[string]string{
