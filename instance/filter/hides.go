@@ -9,7 +9,7 @@ import (
 // HidesPartOf reports whether a filter may keep some of a table's columns or rows back.
 func (f *Filter) HidesPartOf(schema, table string) bool {
 	return slices.ContainsFunc(f.limits, func(l limits) bool {
-		return l.fields.mayHide(schema, table) || !l.rowTestsOn(schema, table).areAmong(rowTests{})
+		return l.fields.mayHide(schema, table) || l.rowTestsOn(schema, table).mayHide()
 	})
 }
 
@@ -33,6 +33,8 @@ func (l limits) rowTestsOn(schema, table string) rowTests {
 	conditions, whereErr := l.where.of(schema, table)
 	return rowTests{ruling, conditions, ruleErr != nil || whereErr != nil}
 }
+
+func (t rowTests) mayHide() bool { return t.unknown || len(t.ruling.tests)+len(t.conditions) > 0 }
 
 // areAmong needs the rules to be the same and in the same order, since a further one can let rows in.
 func (t rowTests) areAmong(others rowTests) bool {

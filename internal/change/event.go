@@ -65,6 +65,9 @@ func (e *Event) Position() Position { return Position{File: e.Log.Name, Offset: 
 // HasRows reports whether the event is an Insert, Update or Delete.
 func (e *Event) HasRows() bool { return e.Kind >= Insert && e.Kind <= Delete }
 
+// IsTableDDL reports whether the event is a statement that Canal treats as DDL on a table.
+func (e *Event) IsTableDDL() bool { return e.Kind == Query && e.Statement.Class.IsTableDDL() }
+
 // Names returns the schema and table that the event is about. Either may be empty.
 func (e *Event) Names() (schema, table string) {
 	switch {

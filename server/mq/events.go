@@ -43,7 +43,7 @@ func (b *builder) addEvent(ctx context.Context, ev *change.Event, to *target) er
 
 func (b *builder) statementPartitions(ev *change.Event, to *target) []int {
 	switch {
-	case !b.targets.router.DDLEverywhere || ev.Kind != change.Query || !ev.Statement.Class.IsTableDDL():
+	case !b.targets.router.DDLEverywhere || !ev.IsTableDDL():
 		return []int{to.statements}
 	case to.columns == nil:
 		return []int{to.rows}

@@ -48,8 +48,8 @@ func (r *run) encode() {
 			r.err = event.Undeliverable(r.err)
 			return
 		}
-		p := piece{length: len(r.encoded) - start, size: entry.Size(r.encoded[start:])}
-		if p.isTableDDL = event.Kind == change.Query && event.Statement.Class.IsTableDDL(); event.HasRows() {
+		p := piece{length: len(r.encoded) - start, size: entry.Size(r.encoded[start:]), isTableDDL: event.IsTableDDL()}
+		if event.HasRows() {
 			p.rows = int64(r.encoder.Rows())
 		}
 		r.pieces, r.source = append(r.pieces, p), r.source+event.Size()
